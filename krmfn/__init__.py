@@ -1,0 +1,1 @@
+"""Turn Helm charts into plain, stable, reviewable YAML."""

@@ -1,0 +1,81 @@
+"""Standard input, output and error."""
+
+import os
+import sys
+from collections.abc import Iterable
+
+from krmfn.krm import limits
+from krmfn.krm.results import Failure, Result
+
+
+def read_input() -> bytes:
+    """All of stdin; nothing if it is a terminal or closed."""
+    if sys.stdin is None or sys.stdin.isatty():
+        return b""
+    chunks, size = [], 0
+    while chunk := sys.stdin.buffer.read(limits.MIB):
+        chunks.append(chunk)
+        size += len(chunk)
+        if size > limits.INPUT_BYTES:
+            raise Failure(f"the input is larger than the limit of {limits.INPUT_BYTES // limits.MIB} MiB; split it")
+    return b"".join(chunks)
+
+
+class Output:
+    """The real stdout. From now on, whatever else is printed, by any code or child process, goes to stderr."""
+
+    def __init__(self) -> None:
+        sys.stdout.flush()
+        self.descriptor = os.dup(1)
+        os.dup2(2, 1)
+
+    def write(self, pieces: Iterable[bytes]) -> None:
+        """Write all or, as far as it can be helped, nothing."""
+        import _signal  # type: ignore[import-not-found]
+
+        data = memoryview(b"".join(pieces))
+        size_before = os.fstat(self.descriptor).st_size
+        # Half an output would parse, and lack resources. A signal waits, unless the reader does not read.
+        for number in (_signal.SIGINT, _signal.SIGTERM):
+            _signal.signal(number, lambda *_: _signal.alarm(5))
+        try:
+            while data:
+                data = data[self._write_some(data) :]
+        except BrokenPipeError:
+            raise
+        except OSError as error:
+            try:  # noqa: SIM105
+                os.ftruncate(self.descriptor, size_before)
+            except OSError:
+                pass
+            raise Failure(f"cannot write the output: {error.strerror}; mend that and run again") from None
+
+    def _write_some(self, data: memoryview) -> int:
+        try:
+            return os.write(self.descriptor, data)
+        except BlockingIOError:
+            import select
+
+            select.select([], [self.descriptor], [])
+            return 0
+
+
+def report(results: Iterable[Result]) -> None:
+    """Errors first: kpt shows only the first lines."""
+    for result in sorted(results, key=lambda result: result.severity != "error"):
+        print(result.line(), file=sys.stderr, flush=True)
+
+
+def as_failure(error: Exception, verbose: bool) -> Failure:
+    if verbose:
+        import traceback
+
+        traceback.print_exception(error)
+    if isinstance(error, Failure):
+        return error
+    if isinstance(error, MemoryError):
+        return Failure("out of memory; give krmfn more, or split the package")
+    if isinstance(error, OSError) and error.strerror:
+        return Failure(f"{error.strerror}{f': {error.filename}' if error.filename else ''}; mend that and run again")
+    # The exception's own text could quote a secret.
+    return Failure(f"krmfn failed unexpectedly ({type(error).__name__}); run it with -v and report the traceback")

@@ -1,0 +1,138 @@
+"""`krmfn [STEP] [KEY=VALUE ...]`: read a stream, run one step, and write all of the output or the input again."""
+
+import os
+from collections.abc import Sequence
+
+from krmfn import pipeline
+from krmfn.cli import console
+from krmfn.cli.arguments import STEP_OPTIONS, Arguments, UsageError, parse, settings_of
+from krmfn.krm.config import config_of
+from krmfn.krm.context import Context, Settings, read_file
+from krmfn.krm.packages import is_kustomize, package_folder
+from krmfn.krm.resource import Resource
+from krmfn.krm.resource_list import ResourceList
+from krmfn.krm.results import Failure, Result, suggest
+from krmfn.krm.steps import Table
+from krmfn.krm.streams import Stream, read_stream
+from krmfn.krm.writer import write_list, write_manifests
+from krmfn.krm.yaml.encoding import load
+
+
+def main(argv: Sequence[str], table: Table, only: str = "") -> int:
+    """With `only`, the program is that one step, as a user's own script is."""
+    if list(argv) == ["--version"]:
+        from importlib.metadata import version
+
+        print("krmfn", version("krmfn"))
+        return 0
+    arguments = parse(argv, STEP_OPTIONS)
+    words = [word for word in arguments.words if "=" not in word]
+    name = only or (words.pop(0) if words else "")
+    if name and name not in table:
+        from krmfn.cli.table import COMMANDS
+
+        if name in COMMANDS:
+            raise UsageError(f"{name} is a command, and comes before any option: krmfn {name} ...")
+        raise UsageError(f'there is no step or command "{name}"; {suggest(name, [*table, *COMMANDS])}')
+    if arguments.has("--help"):
+        from krmfn.cli.help import help_text
+
+        print(help_text(name, table), end="")
+        return 0
+    if arguments.value("--output", "list") not in ("list", "manifests"):
+        raise UsageError("-o takes list or manifests")
+    if words and (len(words) > 1 or name not in FOLDER_STEPS):
+        raise UsageError(f'"{words[-1]}" is neither a step nor KEY=VALUE; input comes on stdin, a config by --config')
+    if any(word.startswith("=") for word in arguments.words):
+        raise UsageError("a KEY=VALUE pair has no key")
+    return _Run(table, name, arguments, settings_of(arguments)).run(words[0] if words else "")
+
+
+# These also work on a package's folder, with no kpt.
+FOLDER_STEPS = ("render", "vendor", "update", "outdated", "rotate")
+
+
+class _Run:
+    def __init__(self, table: Table, name: str, arguments: Arguments, settings: Settings) -> None:
+        self.table, self.name, self.arguments, self.settings = table, name, arguments, settings
+        self.pairs = dict(word.split("=", 1) for word in arguments.words if "=" in word)
+        if self.pairs and arguments.has("--config") and name not in FOLDER_STEPS[1:]:
+            raise UsageError("give either --config or KEY=VALUE pairs, not both")
+
+    def run(self, folder: str) -> int:
+        raw = b"" if folder else console.read_input()
+        if folder or (self.name in FOLDER_STEPS[1:] and not raw.strip() and not self.arguments.has("--output")):
+            from krmfn.cli.folder import run_in_folder
+
+            return run_in_folder(self.table, self.name, self.pairs, folder, self.arguments, self.settings)
+        output = console.Output()
+        resources = ResourceList()
+        try:
+            pieces = self.transform(raw, resources)
+        except Exception as error:
+            results = [*console.as_failure(error, self.settings.verbose).results, *resources.results]
+            console.report(results)
+            output.write(self.unchanged(raw, results))
+            return 1
+        console.report(resources.results)
+        output.write(pieces)
+        return 0
+
+    def transform(self, raw: bytes, resources: ResourceList) -> list[bytes]:
+        try:
+            stream = read_stream(raw)
+        except Failure as failure:
+            raise failure.within("stdin") from None
+        self.settings.log(f"read {len(stream.items)} resources")
+        resources.items, resources.config = list(stream.items), self.config(stream)
+        if not stream.items and resources.config is None:
+            raise Failure(
+                "there is no input and no config; pipe resources in, or give --config FILE (see krmfn --help)"
+            )
+        as_list = self.arguments.value("--output", "list" if stream.is_list else "manifests") == "list"
+        context = Context(
+            settings=self.settings,
+            folder=package_folder(resources, self.settings),
+            stateful=as_list and not is_kustomize(resources),
+            config_file=self.arguments.value("--config") and os.path.abspath(self.arguments.value("--config")),
+        )
+        config = config_of(resources.config)
+        if self.name in FOLDER_STEPS[1:] and self.pairs:
+            config = config_of(config_map(self.pairs))
+        pipeline.run(self.table, self.name, config, resources, context)
+        if as_list:
+            return write_list(resources.items, resources.results, stream)
+        return write_manifests(resources.items, stream)
+
+    def config(self, stream: Stream) -> Resource | None:
+        if self.arguments.has("--config"):
+            return read_config(self.arguments.value("--config"))
+        return config_map(self.pairs) if self.pairs else stream.config
+
+    def unchanged(self, raw: bytes, results: list[Result]) -> list[bytes]:
+        """The input again, with the results if it has a place for them."""
+        try:
+            stream = read_stream(raw)
+            if stream.is_list or self.arguments.value("--output") == "list":
+                return write_list(stream.items, results, stream)
+        except Failure:
+            pass
+        return [raw]
+
+
+def config_map(pairs: dict[str, str]) -> Resource:
+    """The config that `kpt fn eval -- KEY=VALUE` makes."""
+    return Resource({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "function-input"}, "data": pairs})
+
+
+def read_config(path: str) -> Resource:
+    raw = read_file(path, path)
+    try:
+        data = load(raw, as_typed=True)
+    except Failure as failure:
+        raise failure.within(path) from None
+    if not isinstance(data, dict) or not data.get("kind"):
+        raise Failure(
+            f"{path}: this is no config, since it has no kind; start it with `kind: Render` or `kind: ConfigMap`"
+        )
+    return Resource(data)

@@ -1,0 +1,65 @@
+"""Every step and command that the command line offers."""
+
+from collections.abc import Callable, Iterator, Mapping
+
+from krmfn import mutators, validators
+from krmfn.krm.config import Config
+from krmfn.krm.context import Step
+from krmfn.krm.steps import StepEntry
+
+# Each is a module of this package with `main(argv) -> int`.
+COMMANDS = {
+    "init": "Make a package from a chart reference.",
+    "adopt": "Make a package from a live Helm release.",
+    "check": "Fail if a package's committed output is stale.",
+    "cache": "Show or prune the cache.",
+    "crossplane": "Render a composition, or serve as a composition function.",
+}
+
+
+def _with_table(module: str, function: str) -> Callable[[Config], Step]:
+    """For a step that runs other steps."""
+
+    def configure(config: Config) -> Step:
+        from importlib import import_module
+
+        step: Step = getattr(import_module(module), function)(config, STEPS)
+        return step
+
+    return configure
+
+
+_BUILT_IN = {
+    "render": StepEntry(
+        summary="Render Helm charts. This is what runs when no step is named.",
+        example="krmfn name=web chart=nginx repository=https://charts.example.com version=1.x",
+        source=_with_table("krmfn.dialects.steps", "render"),
+        role="package",
+    ),
+    **mutators.STEPS,
+    **validators.STEPS,
+}
+
+
+class _Steps(Mapping[str, StepEntry]):
+    """The built-in steps, then those of installed packages, which are looked for only if need be."""
+
+    def __init__(self) -> None:
+        self._installed: dict[str, StepEntry] | None = None
+
+    def _all(self) -> dict[str, StepEntry]:
+        if self._installed is None:
+            self._installed = {}
+        return _BUILT_IN | {name: entry for name, entry in self._installed.items() if name not in _BUILT_IN}
+
+    def __getitem__(self, name: str) -> StepEntry:
+        return _BUILT_IN.get(name) or self._all()[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._all())
+
+    def __len__(self) -> int:
+        return len(self._all())
+
+
+STEPS = _Steps()

@@ -1,0 +1,22 @@
+"""The annotations that kpt, kustomize and krmfn keep their books in."""
+
+INTERNAL = "internal.config.kubernetes.io/"
+PATH = INTERNAL + "path"
+INDEX = INTERNAL + "index"
+PACKAGE_PATH = INTERNAL + "package-path"
+SEQUENCE_INDENT = INTERNAL + "seqindent"
+LEGACY_PATH = "config.kubernetes.io/path"
+LEGACY_INDEX = "config.kubernetes.io/index"
+# kpt adds one of these when a step has selectors.
+SELECTED = ("internal.config.k8s.io/kpt-resource-id", INTERNAL + "kpt-resource-id")
+LOCAL_CONFIG = "config.kubernetes.io/local-config"
+FUNCTION = "config.kubernetes.io/function"
+UPSTREAM_IDENTIFIER = "internal.kpt.dev/upstream-identifier"
+OWNER = "krmfn.dev/owner"
+
+_BOOKKEEPING = (LEGACY_PATH, LEGACY_INDEX, "config.k8s.io/id", SELECTED[0])
+
+
+def is_bookkeeping(name: str) -> bool:
+    """Whether an orchestrator adds this annotation for the length of a run."""
+    return name.startswith(INTERNAL) or name in _BOOKKEEPING

@@ -1,0 +1,211 @@
+"""One Kubernetes resource: ordinary dicts and lists to its user, and its own text to the output."""
+
+from collections.abc import Iterator, Mapping, MutableMapping
+from typing import TYPE_CHECKING, Any
+
+from krmfn.krm import annotations as books
+from krmfn.krm.results import Failure, Result, Severity
+from krmfn.krm.yaml.document import ABSENT, Document, document_of
+from krmfn.krm.yaml.nodes import copy, verbatim
+from krmfn.krm.yaml.scalars import as_text
+
+if TYPE_CHECKING:
+    from krmfn.krm.yaml.fields import Field, Path
+
+API_VERSION = "krmfn.dev/v1alpha1"
+# Group, kind, namespace, name.
+Identity = tuple[str, str, str, str]
+
+
+class Resource(MutableMapping[str, Any]):
+    """`resource["spec"]["replicas"] = 3` changes that one scalar in the text, and nothing else."""
+
+    __slots__ = ("_document", "_frame", "_place")
+
+    def __init__(self, source: str | Mapping[str, Any]) -> None:
+        """From the YAML text of one resource, or from its data."""
+        self._document = Document(source) if isinstance(source, str) else document_of(dict(source))
+        # What stood before it in the input, for the writer; and the file and index of a generated one.
+        self._frame: Any = None
+        self._place: tuple[str, int] | None = None
+
+    def __getitem__(self, key: str) -> Any:
+        value = self._document.get(key)
+        if value is ABSENT:
+            raise KeyError(key)
+        return value
+
+    def __setitem__(self, key: str, value: Any) -> None:
+        self._document.set(key, value)
+
+    def __delitem__(self, key: str) -> None:
+        if key not in self:
+            raise KeyError(key)
+        self._document.set(key, ABSENT)
+
+    def __contains__(self, key: object) -> bool:
+        return key in self._document.keys()  # noqa: SIM118
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._document.keys())
+
+    def __len__(self) -> int:
+        return len(self._document.keys())
+
+    def __bool__(self) -> bool:
+        return True
+
+    # Two resources with equal data are still two items of a list.
+    __eq__ = object.__eq__
+    __hash__ = object.__hash__
+
+    def __repr__(self) -> str:
+        return "/".join(part for part in (self.kind, self.namespace, self.name) if part)
+
+    def peek(self, key: str, *below: str) -> Any:
+        """The value at a path of keys, or None. Cheaper than indexing, but the value must not be changed."""
+        return self._document.peek(key, *below)
+
+    def ensure(self, *path: str) -> dict[str, Any]:
+        """The map at a path of keys, made where it is missing or null."""
+        holder: Any = self
+        for at, key in enumerate(path):
+            if holder.get(key) is None:
+                holder[key] = {}
+            holder = holder[key]
+            if not isinstance(holder, dict):
+                raise Failure(self.result("this must be a map; correct it", field=".".join(path[: at + 1])))
+        return holder  # type: ignore[no-any-return]
+
+    @property
+    def api_version(self) -> str:
+        return as_text(self._document.peek("apiVersion"))
+
+    @property
+    def group(self) -> str:
+        return self.api_version.rpartition("/")[0]
+
+    @property
+    def kind(self) -> str:
+        return as_text(self._document.peek("kind"))
+
+    @property
+    def name(self) -> str:
+        return self._metadata_text("name")
+
+    @property
+    def namespace(self) -> str:
+        return self._metadata_text("namespace")
+
+    def _metadata_text(self, key: str) -> str:
+        value = self._document.peek("metadata", key)
+        if isinstance(value, int | float):
+            # `name: 007` is that name, not 7.
+            node = self._document.node("metadata")
+            if node and isinstance(node.value, dict) and node.value.get(key) is value:
+                return node.followed().members()[key][1].text
+        return "" if isinstance(value, dict | list) else as_text(value)
+
+    @property
+    def labels(self) -> Mapping[str, Any]:
+        """To read. Change them through `ensure("metadata", "labels")`."""
+        labels = self._document.peek("metadata", "labels")
+        return labels if isinstance(labels, dict) else {}
+
+    @property
+    def annotations(self) -> Mapping[str, Any]:
+        """To read. Change them through `ensure("metadata", "annotations")`."""
+        annotations = self._document.peek("metadata", "annotations")
+        return annotations if isinstance(annotations, dict) else {}
+
+    @property
+    def path(self) -> str:
+        """The file that holds it, as the orchestrator names it; empty if there is none."""
+        if self._place:
+            return self._place[0]
+        annotations = self.annotations
+        return as_text(annotations.get(books.PATH) or annotations.get(books.LEGACY_PATH))
+
+    @property
+    def is_local_config(self) -> bool:
+        return as_text(self.annotations.get(books.LOCAL_CONFIG)).lower() not in ("", "false")
+
+    @property
+    def text(self) -> str:
+        """Its YAML, with all changes so far."""
+        return self._document.text
+
+    def data(self) -> dict[str, Any]:
+        """A copy of all its data."""
+        return {key: copy(self._document.peek(key)) for key in self}
+
+    def result(self, message: str, severity: Severity = "error", field: str = "") -> Result:
+        return Result(
+            message=message,
+            severity=severity,
+            api_version=self.api_version,
+            kind=self.kind,
+            namespace=self.namespace,
+            name=self.name,
+            file=self.path,
+            field=field,
+        )
+
+
+# What follows is for krmfn's own code. It stands outside the class to keep the public surface small.
+
+
+def document(resource: Resource) -> Document:
+    return resource._document
+
+
+def identity(resource: Resource) -> Identity:
+    return resource.group, resource.kind, resource.namespace, resource.name
+
+
+def index(resource: Resource) -> int:
+    """Its position within its file."""
+    if resource._place:
+        return resource._place[1]
+    written = as_text(resource.annotations.get(books.INDEX, resource.annotations.get(books.LEGACY_INDEX)))
+    return int(written) if written.isdecimal() else 0
+
+
+def place(resource: Resource, path: str, at: int = 0) -> None:
+    """Put it in a file. The annotations that say so are written only when the output is a ResourceList."""
+    resource._place = (path, at)
+
+
+def as_typed(resource: Resource) -> dict[str, Any]:
+    """Its data, with each number and boolean as the `Bare` text that was typed."""
+    typed: dict[str, Any] = verbatim(Document(resource.text).root())
+    return typed
+
+
+def written_fields(resource: Resource) -> "list[Field]":
+    """Every field as it is written now. Data that was taken from the resource before is stale afterwards."""
+    from krmfn.krm.yaml.fields import fields
+
+    resource._document.settle()
+    return list(fields(resource.text))
+
+
+def set_comments(resource: Resource, comments: "dict[Path, str]") -> None:
+    """Set line comments. Data that was taken from the resource before is stale afterwards."""
+    from krmfn.krm.yaml.fields import with_comments
+
+    resource._document.rewrite(with_comments(resource.text, comments))
+
+
+def is_krmfn_kind(resource: Resource) -> bool:
+    """Whether it is a Render, a RenderLock or a ChartArchive."""
+    return resource.api_version.startswith("krmfn.dev/")
+
+
+def is_kptfile(resource: Resource) -> bool:
+    return resource.kind == "Kptfile" and resource.group == "kpt.dev"
+
+
+def is_encrypted(resource: Resource) -> bool:
+    """Whether sops encrypted it. Any edit would break its MAC."""
+    return resource.peek("sops", "mac") is not None

@@ -1,0 +1,195 @@
+"""One YAML map, kept as its text and parsed one top-level key at a time."""
+
+from typing import Any
+
+from krmfn.krm.yaml import dump, slices
+from krmfn.krm.yaml.align import same
+from krmfn.krm.yaml.encoding import unix_lines
+from krmfn.krm.yaml.nodes import MAP, Node, YamlError, check, copy, parse, repeated_keys
+from krmfn.krm.yaml.splice import splice
+from krmfn.krm.yaml.text import has_other_breaks
+
+# Below this size, parsing a whole section is cheaper than cutting it up. Above it lie CRD schemas.
+LARGE = 16_000
+ABSENT: Any = object()
+
+
+class Document:
+    __slots__ = ("_edits", "_spans", "_text", "_trusted", "crlf", "source")
+
+    def __init__(self, source: str) -> None:
+        self.source = source
+        self.crlf = "\r\n" in source
+        self._reset(_terminated(unix_lines(source)))
+
+    def _reset(self, text: str) -> None:
+        self._text = text
+        # The data that steps were handed, and may have changed. ABSENT marks a removed key.
+        self._edits: dict[str, Any] = {}
+        self._spans: dict[str, tuple[int, int]] | None = ABSENT
+        # How far the text is known to be cut at true boundaries.
+        self._trusted = 0
+
+    def _sections(self) -> dict[str, tuple[int, int]] | None:
+        if self._spans is ABSENT:
+            self._spans = None if has_other_breaks(self._text) else slices.map_members(self._text)
+        return self._spans
+
+    def _section(self, key: str) -> str | None:
+        """The text of one key, if it can be read and edited alone."""
+        spans = self._sections()
+        if spans is None or key not in spans:
+            return None
+        start, end = spans[key]
+        if start > self._trusted:
+            try:
+                for first, last in spans.values():
+                    if self._trusted <= first < start:
+                        _check(self._text[first:last])
+            except YamlError:
+                self._spans = None
+                return None
+            self._trusted = start
+        return self._text[start:end]
+
+    def node(self, key: str) -> Node | None:
+        """The node of a top-level key, as the text has it."""
+        section = self._section(key)
+        if section is not None:
+            try:
+                root = parse(section)
+                if not root.unusual and len(root.children) == 2:
+                    return root.children[1]  # type: ignore[no-any-return]
+            except YamlError:
+                pass
+            # An alias may tie this section to another.
+            self._spans = None
+        if self._spans is not None:
+            return None
+        member = self.root().members().get(key)
+        return member[1] if member else None
+
+    def root(self) -> Node:
+        root = parse(self._text)
+        if root.kind != MAP:
+            raise YamlError("this document is not a map; a resource starts with apiVersion and kind", 1, 1)
+        return root
+
+    def keys(self) -> list[str]:
+        for key in list(self._sections() or ())[-1:]:
+            self._section(key)
+        written = dict.fromkeys(self._spans or self.root().value)
+        return [key for key in written | self._edits if self._edits.get(key) is not ABSENT]
+
+    def get(self, key: str) -> Any:
+        """A key's data, to read or change; ABSENT if there is none."""
+        if key not in self._edits:
+            node = self.node(key)
+            if node is None:
+                return ABSENT
+            self._edits[key] = copy(node.value)
+        return self._edits[key]
+
+    def set(self, key: str, value: Any) -> None:
+        self._edits[key] = value
+
+    def peek(self, key: str, *below: str) -> Any:
+        """The data at a path, to read only; None if there is none. It parses no more than it must."""
+        if key in self._edits:
+            return _dig(self._edits[key], below)
+        if below and len(self._text) > LARGE and (section := self._section(key)) and len(section) > LARGE:
+            try:
+                return _peek_large(section, below)
+            except YamlError:
+                pass
+        node = self.node(key)
+        return _dig(node.value, below) if node else None
+
+    @property
+    def text(self) -> str:
+        """The text with all edits so far. Data that was handed out stays live."""
+        return self._spliced() if self._edits else self._text
+
+    def settle(self) -> None:
+        """Write the edits into the text and let go of the data, which must not be used afterwards."""
+        if self._edits:
+            self.rewrite(self._spliced())
+
+    def rewrite(self, text: str) -> None:
+        if text != self._text:
+            self.source = text.replace("\n", "\r\n") if self.crlf else text
+        self._reset(text)
+
+    def _spliced(self) -> str:
+        edits = self._edits
+        sections = self._sections()
+        added = {key: value for key, value in edits.items() if value is not ABSENT and key not in (sections or ())}
+        last = next(reversed(sections or ()), "")
+        nodes = {key: self.node(key) for key in ((*edits, last) if added else edits)}
+        if self._spans is None or any(value is ABSENT for value in edits.values()):
+            data = self.root().value | edits
+            return splice(self._text, {key: value for key, value in data.items() if value is not ABSENT})
+        pieces, done = [], 0
+        for key, (start, end) in self._spans.items():
+            node = nodes.get(key)
+            if node is not None:
+                data = {key: edits.get(key, node.value), **(added if key == last else {})}
+                if len(data) > 1 or not same(node.value, data[key]):
+                    pieces += [self._text[done:start], splice(self._text[start:end], data)]
+                    done = end
+        return "".join([*pieces, self._text[done:]]) if pieces else self._text
+
+    def tidy(self) -> list[str]:
+        """Spell out aliases and drop repeated keys, whose paths are returned. Large CRD schemas are not searched."""
+        self.settle()
+        is_crd = self.peek("kind") == "CustomResourceDefinition"
+        for key, (start, end) in (self._sections() or {}).items():
+            if end - start <= LARGE or not is_crd:
+                self.node(key)
+        if self._spans is not None or not (root := self.root()).unusual:
+            return []
+        self.rewrite(splice(self._text, root.value, tidy=True))
+        return repeated_keys(root)
+
+
+def document_of(data: dict[str, Any]) -> Document:
+    return Document(dump.dump(data))
+
+
+def _check(section: str) -> None:
+    # A small section is likely to be wanted soon, and is then at hand.
+    if len(section) < 200:
+        parse(section)
+    else:
+        check(section)
+
+
+def _terminated(text: str) -> str:
+    if text.endswith("\n"):
+        return text
+    if "|" not in text and ">" not in text:
+        return text + "\n"
+    # The new line end would become part of a block scalar that ends the text.
+    root = parse(text)
+    return splice(text + "\n", root.value) if root.kind == MAP else text + "\n"
+
+
+def _dig(value: Any, path: tuple[str, ...]) -> Any:
+    for key in path:
+        value = value.get(key) if isinstance(value, dict) else None
+    return None if value is ABSENT else value
+
+
+def _peek_large(member: str, path: tuple[str, ...]) -> Any:
+    """The data at `path` within the value of a one-key map."""
+    body = slices.below_key(member) if path and len(member) > LARGE else None
+    spans = slices.map_members(body) if body else None
+    if not body or not spans:
+        return _dig(next(iter(parse(member).value.values())), path)
+    if path[0] not in spans:
+        return None
+    start, end = spans[path[0]]
+    for first, last in spans.values():
+        if first < start:
+            check(body[first:last])
+    return _peek_large(body[start:end], path[1:])

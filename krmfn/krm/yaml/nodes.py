@@ -1,0 +1,279 @@
+"""YAML text as a tree of nodes that know their place in it, built from libyaml's events."""
+
+from typing import Any
+
+import yaml
+from yaml import AliasEvent, DocumentStartEvent, MappingStartEvent, ScalarEvent, SequenceStartEvent
+from yaml._yaml import CParser
+
+from krmfn.krm import limits
+from krmfn.krm.results import Failure
+from krmfn.krm.yaml.scalars import Bare, resolve
+
+SCALAR, MAP, LIST, ALIAS = range(4)
+FLOW = "flow"
+_TYPED_TAGS = frozenset(f"tag:yaml.org,2002:{name}" for name in ("int", "float", "bool", "null"))
+
+
+class YamlError(Failure):
+    """Text that is not YAML. It never quotes the text, which may hold a secret."""
+
+    def __init__(self, problem: str, line: int, column: int) -> None:
+        self.problem, self.line, self.column = problem, line, column
+        super().__init__(f"line {line}, column {column}: {problem}")
+
+    def shifted(self, lines: int) -> "YamlError":
+        return YamlError(self.problem, self.line + lines, self.column)
+
+
+class Node:
+    """Nodes are cached and shared, so neither they nor their `value` may be changed."""
+
+    __slots__ = ("anchor", "children", "end", "kind", "start", "style", "text", "unusual", "value")
+
+    def __init__(self, kind: int, start: int, end: int, style: str, text: str, value: Any) -> None:
+        self.kind = kind
+        self.start = start
+        self.end = end
+        # A scalar's quote or block indicator, or FLOW.
+        self.style = style
+        self.text = text
+        self.value = value
+        # A list's items; a map's keys and values in turn; the node that an alias names.
+        self.children: Any = ()
+        self.anchor: str | None = None
+        # An anchor, an alias, a merge key or a repeated key is in or below this node.
+        self.unusual = False
+
+    def entries(self) -> list[tuple["Node", "Node"]]:
+        return list(zip(self.children[::2], self.children[1::2], strict=True))
+
+    def is_merge_key(self) -> bool:
+        return self.text == "<<" and self.kind == SCALAR and not self.style
+
+    def followed(self) -> "Node":
+        target: Node = self.children[0] if self.kind == ALIAS else self
+        return target
+
+    def members(self) -> dict[str, tuple["Node", "Node"]]:
+        """A map's key and value nodes by name, merged ones included."""
+        own: dict[str, tuple[Node, Node]] = {}
+        merged: dict[str, tuple[Node, Node]] = {}
+        for key, value in self.entries():
+            if key.is_merge_key():
+                for source in reversed(_merge_sources(value)):
+                    merged.update(source.members())
+            else:
+                own[key.text] = (key, value)
+        return merged | own
+
+
+def _merge_sources(value: Node) -> list[Node]:
+    value = value.followed()
+    return [child.followed() for child in value.children] if value.kind == LIST else [value]
+
+
+def copy(value: Any) -> Any:
+    """A deep copy in which nothing is shared, so that an edit cannot leak through an alias."""
+    kind = type(value)
+    if kind is dict:
+        return {key: item if type(item) is str else copy(item) for key, item in value.items()}
+    return [copy(item) for item in value] if kind is list else value
+
+
+def verbatim(node: Node) -> Any:
+    """The node's data, with `Bare` text for each number and boolean."""
+    node = node.followed()
+    if node.kind == MAP:
+        return {
+            Bare(name) if key.value not in (name, None) else name: verbatim(value)
+            for name, (key, value) in node.members().items()
+        }
+    if node.kind == LIST:
+        return [verbatim(child) for child in node.children]
+    return node.value if node.value is None or isinstance(node.value, str) else Bare(node.text)
+
+
+def repeated_keys(node: Node, path: str = "") -> list[str]:
+    """The paths of keys that stand more than once in one map."""
+    if not node.unusual or node.kind in (SCALAR, ALIAS):
+        return []
+    if node.kind == LIST:
+        return [found for at, child in enumerate(node.children) for found in repeated_keys(child, f"{path}[{at}]")]
+    seen, repeated = set(), []
+    for key, value in node.entries():
+        here = f"{path}.{key.text}" if path else key.text
+        if key.text in seen and not key.is_merge_key():
+            repeated.append(here)
+        seen.add(key.text)
+        repeated += repeated_keys(value, here)
+    return list(dict.fromkeys(repeated))
+
+
+def check(text: str) -> None:
+    """Fail unless `text` is well-formed. Ten times as fast as `parse_all`, but blind to aliases and nesting."""
+    try:
+        CParser(text).raw_parse()  # type: ignore[attr-defined, unused-ignore]
+    except yaml.YAMLError as error:
+        raise _translated(error, text) from None
+
+
+def parse_all(text: str) -> list[Node]:
+    """The root node of each document."""
+    try:
+        return _Builder(text).documents()
+    except yaml.YAMLError as error:
+        raise _translated(error, text) from None
+
+
+class _Recent:
+    """Parsed texts. Nodes take twenty times their text's memory, so only so many are kept."""
+
+    CHARACTERS = 700_000
+
+    def __init__(self) -> None:
+        self.nodes: dict[str, Node] = {}
+        self.size = 0
+
+    def parse(self, text: str) -> Node:
+        """The root node of a text that holds one document."""
+        node = self.nodes.get(text)
+        if node is None:
+            roots = parse_all(text) or [Node(SCALAR, 0, 0, "", "", None)]
+            if len(roots) > 1:
+                raise _error_at(text, roots[1].start, "a second document starts here; give only one")
+            if self.size > self.CHARACTERS:
+                self.nodes, self.size = {}, 0
+            node = self.nodes[text] = roots[0]
+            self.size += len(text)
+        return node
+
+
+parse = _Recent().parse
+
+
+class _Builder:
+    def __init__(self, text: str) -> None:
+        self.text = text
+        self.next: Any = CParser(text).get_event
+        self.anchors: dict[str, Node] = {}
+        self.extents: dict[Node, tuple[int, int]] = {}
+        self.expanded = 0
+
+    def documents(self) -> list[Node]:
+        roots = []
+        while event := self.next():
+            if type(event) is DocumentStartEvent:
+                self.anchors = {}
+                roots.append(self.node(self.next(), 1))
+        return roots
+
+    def node(self, event: Any, depth: int) -> Node:
+        kind = type(event)
+        if kind is ScalarEvent:
+            text, style = event.value, event.style
+            value = text if style else resolve(text)
+            if event.tag:
+                value = resolve(text) if event.tag in _TYPED_TAGS else text
+            node = Node(SCALAR, event.start_mark.index, event.end_mark.index, style, text, value)
+            if style in ("|", ">"):
+                node.end = self.end_of_block_scalar(node)
+        elif kind is AliasEvent:
+            return self.alias(event, depth)
+        else:
+            node = self.collection(event, depth)
+        if event.anchor:
+            node.anchor, node.unusual = event.anchor, True
+            self.anchors[event.anchor] = node
+        return node
+
+    def end_of_block_scalar(self, node: Node) -> int:
+        """libyaml's end lies after the blank lines that follow; they are content only under `|+`."""
+        end = node.end
+        if node.text.endswith("\n\n") or node.text == "\n":
+            return end - (self.text[end - 1] == "\n")
+        while self.text[end - 1] == "\n":
+            end -= 1
+        return end
+
+    def collection(self, event: Any, depth: int) -> Node:
+        start = event.start_mark.index
+        if depth > limits.NESTING:
+            raise _error_at(self.text, start, f"nested deeper than the limit of {limits.NESTING} levels; flatten it")
+        children, unusual = [], False
+        while type(inner := self.next()) in _NODE_EVENTS:
+            child = self.node(inner, depth + 1)
+            children.append(child)
+            unusual = unusual or child.unusual
+        end = inner.end_mark.index if event.flow_style else children[-1].end
+        node = Node(LIST, start, end, FLOW if event.flow_style else "", "", None)
+        node.children, node.unusual = children, unusual
+        if type(event) is SequenceStartEvent:
+            node.value = [child.value for child in children]
+        else:
+            node.kind = MAP
+            self.fill_map(node)
+        return node
+
+    def fill_map(self, node: Node) -> None:
+        pairs = iter(node.children)
+        node.value = data = {key.text: value.value for key, value in zip(pairs, pairs, strict=True)}
+        if "" not in data and "<<" not in data and 2 * len(data) == len(node.children):
+            return
+        for key, value in node.entries():
+            if key.followed().kind != SCALAR:
+                problem = "a key is a map or a list; if this is a template such as {{ x }}, render or quote it"
+                raise _error_at(self.text, key.start, problem)
+            if key.is_merge_key() and any(source.kind != MAP for source in _merge_sources(value)):
+                raise _error_at(self.text, key.start, "`<<` merges only maps; give it a map or an alias of one")
+        node.unusual = True
+        node.value = {name: value.value for name, (_, value) in node.members().items()}
+
+    def alias(self, event: Any, depth: int) -> Node:
+        start = event.start_mark.index
+        target = self.anchors.get(event.anchor)
+        if target is None:
+            raise _error_at(self.text, start, "an alias names no finished anchor before it; if `*` is text, quote it")
+        size, height = self.extent(target)
+        self.expanded += size
+        if self.expanded > limits.ALIAS_NODES:
+            raise _error_at(self.text, start, f"aliases expand past the limit of {limits.ALIAS_NODES} nodes; use fewer")
+        if depth + height > limits.NESTING + 1:
+            raise _error_at(self.text, start, f"nested deeper than the limit of {limits.NESTING} levels; flatten it")
+        node = Node(ALIAS, start, event.end_mark.index, "", target.text, target.value)
+        node.children, node.unusual = (target,), True
+        return node
+
+    def extent(self, node: Node) -> tuple[int, int]:
+        """How many nodes this one stands for, and how many levels."""
+        node = node.followed()
+        if node not in self.extents:
+            size, height = 1 + len(node.text) // 256, 0
+            for child in node.children:
+                below = self.extent(child)
+                size, height = size + below[0], max(height, below[1] + 1)
+            self.extents[node] = size, height
+        return self.extents[node]
+
+
+_NODE_EVENTS = frozenset((ScalarEvent, AliasEvent, MappingStartEvent, SequenceStartEvent))
+
+
+def _error_at(text: str, index: int, problem: str) -> YamlError:
+    return YamlError(problem, text.count("\n", 0, index) + 1, index - text.rfind("\n", 0, index))
+
+
+def _translated(error: yaml.YAMLError, text: str) -> YamlError:
+    if not isinstance(error, yaml.MarkedYAMLError) or error.problem_mark is None:
+        index = len(text.encode()[: getattr(error, "position", 0)].decode(errors="ignore"))
+        return _error_at(text, index, "a control character is not allowed in YAML; remove or escape it")
+    index = error.problem_mark.index
+    problem = error.problem or ""
+    line = text[text.rfind("\n", 0, index) + 1 :].partition("\n")[0]
+    if "nesting depth" in problem:
+        return _error_at(text, index, f"nested deeper than the limit of {limits.NESTING} levels; flatten it")
+    if "\t" in line[: len(line) - len(line.lstrip())]:
+        return _error_at(text, index, "a tab indents this line; YAML is indented with spaces")
+    if "quoted scalar" in (error.context or "") and "unexpected" in problem and error.context_mark:
+        return _error_at(text, error.context_mark.index, "this quote is never closed; close it")
+    return _error_at(text, index, f"not valid YAML ({problem}); check the indentation and quotes here")

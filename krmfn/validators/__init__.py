@@ -1,0 +1,5 @@
+"""The validators, by name. Each is imported only when it is used."""
+
+from krmfn.krm.steps import StepEntry
+
+STEPS: dict[str, StepEntry] = {}
