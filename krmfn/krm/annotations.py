@@ -20,3 +20,8 @@ _BOOKKEEPING = (LEGACY_PATH, LEGACY_INDEX, "config.k8s.io/id", SELECTED[0])
 def is_bookkeeping(name: str) -> bool:
     """Whether an orchestrator adds this annotation for the length of a run."""
     return name.startswith(INTERNAL) or name in _BOOKKEEPING
+
+
+def is_kept(name: str) -> bool:
+    """Whether no mutator may change, copy or drop this annotation."""
+    return name == OWNER or is_bookkeeping(name)

@@ -34,6 +34,14 @@ class Config(Record):
     def read(self, record: type[R]) -> R:
         return decode(record, self.fields, self.path)
 
+    def texts(self) -> dict[str, str]:
+        """The fields of a config whose keys are the user's own, and whose values are all strings."""
+        reader = _Reader()
+        texts: dict[str, str] = reader.value(Mapping[str, str], dict(self.fields), self.path)
+        if reader.faults:
+            raise Failure(*reader.faults)
+        return texts
+
     def failure(self, field: str, message: str) -> Failure:
         return Failure(fault(join(self.path, field), message))
 

@@ -81,6 +81,19 @@ class Document:
         written = dict.fromkeys(self._spans or self.root().value)
         return [key for key in written | self._edits if self._edits.get(key) is not ABSENT]
 
+    def keys_mentioning(self, word: str) -> list[str]:
+        """The keys in or below which `word`, which has no blank or quote, may stand. The others are not parsed."""
+        text = self._text
+        escaped = "\\" in text and any(escape in text for escape in ("\\x", "\\u", "\\U", "\\/", "\\\n"))
+        spans = (self._sections() or {}).items()
+        found = [key for key, span in spans if key in self._edits or escaped or text.find(word, *span) >= 0]
+        for key in found:
+            if key not in self._edits:
+                self.node(key)
+        if self._spans is None:
+            return self.keys()
+        return [key for key in dict.fromkeys(found) | self._edits if self._edits.get(key) is not ABSENT]
+
     def get(self, key: str) -> Any:
         """A key's data, to read or change; ABSENT if there is none."""
         if key not in self._edits:
