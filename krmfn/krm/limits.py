@@ -16,6 +16,7 @@ CHART_BYTES = 100 * MIB
 CHART_FILE_BYTES = 5 * MIB
 CHART_FILES = 20_000
 DEPENDENCY_DEPTH = 20
+CONSTRAINT_CHARACTERS = 512
 
 HELM_OUTPUT_BYTES = 256 * MIB
 # kpt kills a function after five minutes and then shows no cause.

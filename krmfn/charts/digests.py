@@ -1,0 +1,23 @@
+"""How archives and folders are known by their content."""
+
+from collections.abc import Mapping
+from hashlib import sha256
+
+
+def digest_of(data: bytes) -> str:
+    return "sha256:" + sha256(data).hexdigest()
+
+
+def digest_of_files(files: Mapping[str, bytes]) -> str:
+    """Over names and bytes alone: gzip's output differs between builds of zlib."""
+    total = sha256()
+    for name, content in sorted((name.encode(errors="surrogateescape"), content) for name, content in files.items()):
+        total.update(b"%s\0%d\0" % (name, len(content)))
+        total.update(content)
+    return "sha256:" + total.hexdigest()
+
+
+def as_digest(text: str) -> str:
+    """`text`, with or without `sha256:`, in the usual form. Empty if it is no SHA-256."""
+    digits = text.strip().lower().removeprefix("sha256:")
+    return f"sha256:{digits}" if len(digits) == 64 and not digits.strip("0123456789abcdef") else ""

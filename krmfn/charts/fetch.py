@@ -1,0 +1,126 @@
+"""From a Source to a verified chart. Only what the disk cannot give loads the rest of this package."""
+
+import os
+from collections.abc import Mapping
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from krmfn.charts.digests import as_digest, digest_of, digest_of_files
+from krmfn.charts.location import disk_path
+from krmfn.charts.source import Chart, Pin, Source
+from krmfn.krm import limits
+from krmfn.krm.context import Folder, Missing, Settings, read_file
+from krmfn.krm.results import Failure
+
+if TYPE_CHECKING:
+    from krmfn.charts.remote import Remote
+
+
+class Fetcher:
+    """One for each run, shared by its threads. With `fresh`, repositories are asked even about what the cache knows."""
+
+    def __init__(self, settings: Settings, fresh: bool = False) -> None:
+        self.settings = settings
+        self.fresh = fresh
+
+    def fetch(self, source: Source, folder: Folder, pin: Pin | None = None, held: Mapping[str, bytes] = {}) -> Chart:
+        """The chart that `pin` names, else the newest that `source` allows. `held` has vendored archives by digest.
+
+        A chart on disk is taken as it is, and `pin` guides only its dependencies. If it is not there: Missing.
+        """
+        if source.digest and not as_digest(source.digest):
+            raise Failure("the digest is not `sha256:` and 64 hexadecimal digits; copy it from the lock")
+        path = disk_path(source)
+        if path is None:
+            return self._remote.fetch(source, pin, held)
+        try:
+            real = folder.locate(path)
+        except Missing as missing:
+            from krmfn.charts.repositories import require_alias
+
+            require_alias(source, pin, missing)
+            return self._remote.fetch(source, pin, held)
+        if os.path.isdir(real):
+            chart = self._build(source, real, path, folder, pin, held)
+        elif os.path.isfile(real):
+            archive = read_file(real, path, limits.ARCHIVE_BYTES)
+            chart = Chart(archive, digest_of(archive), True)
+            if not archive.startswith(b"\x1f\x8b"):
+                raise Failure(f"{path} is not a chart archive (a gzipped tar); name a chart's folder or archive")
+            if source.provenance:
+                chart.provenance = os.path.basename(path), _provenance(path, folder)
+        else:
+            raise Failure(f"{path} is neither a file nor a folder; name a chart's folder or archive")
+        check_local(source, chart)
+        return chart
+
+    def versions(self, source: Source) -> list[str]:
+        """What the repository offers now, newest first. Nothing for a chart on disk or an archive's URL."""
+        if disk_path(source) is not None:
+            from krmfn.charts.repositories import names_alias
+
+            if not names_alias(source):
+                return []
+        return self._remote.versions(source)
+
+    def download(self, url: str) -> bytes:
+        """A value file. It is never cached, since it may hold secrets."""
+        return self._remote.download(url)
+
+    @staticmethod
+    def from_held(archive: bytes, pin: Pin, is_local: bool) -> Chart:
+        """A vendored chart, once its content has been found to be what `pin` names."""
+        chart = Chart(archive, pin.digest, is_local, pin)
+        if digest_of(archive) != pin.digest and not (is_local and digest_of_files(chart.files) == pin.digest):
+            raise Failure(
+                f"the vendored {pin.name} {pin.version} has been altered: its digest is not the locked {pin.digest}; "
+                "delete its ChartArchive and run `krmfn vendor` again"
+            )
+        return chart
+
+    @cached_property
+    def _remote(self) -> "Remote":
+        from krmfn.charts.remote import Remote
+
+        # Of two threads that get here at once, both take the first one's.
+        remote: Remote = self.__dict__.setdefault("_remote", Remote(self.settings, self.fresh))
+        return remote
+
+    def _build(
+        self, source: Source, real: str, path: str, folder: Folder, pin: Pin | None, held: Mapping[str, bytes]
+    ) -> Chart:
+        from krmfn.charts.dependencies import Build
+
+        if source.provenance:
+            raise Failure(f"{path} is a folder, and only an archive can be signed; name the archive or drop `verify`")
+
+        def fetch(dependency: Source, pin: Pin | None, held: Mapping[str, bytes], beside: list[str]) -> Chart:
+            return self._remote.fetch(dependency.replace(login=source.login), pin, held, beside)
+
+        return Build(folder, fetch, pin, held).chart(real, path.rstrip("/") or path)
+
+
+from_held = Fetcher.from_held
+
+
+def check_local(source: Source, chart: Chart) -> None:
+    """helm ignores a version that is given for a chart on disk."""
+    if source.digest and as_digest(source.digest) != chart.digest:
+        raise Failure(
+            f"{source.chart} has the digest {chart.digest}, not {source.digest}; if that is expected, change `digest`"
+        )
+    if source.version:
+        from krmfn.charts.constraint import Constraint
+
+        if not Constraint(source.version).allows(chart.pin.version):
+            raise Failure(
+                f"{source.chart} is version {chart.pin.version}, not {source.version}; "
+                "change the version, or leave it out for a chart on disk"
+            )
+
+
+def _provenance(path: str, folder: Folder) -> bytes:
+    try:
+        return folder.read(f"{path}.prov", limits.CHART_FILE_BYTES)
+    except Missing:
+        raise Failure(f"{path} has no {path}.prov beside it to verify; put it there or drop `verify`") from None
