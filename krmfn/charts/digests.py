@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from hashlib import sha256
 
+from krmfn.krm.results import Failure
+
 
 def digest_of(data: bytes) -> str:
     return "sha256:" + sha256(data).hexdigest()
@@ -21,3 +23,10 @@ def as_digest(text: str) -> str:
     """`text`, with or without `sha256:`, in the usual form. Empty if it is no SHA-256."""
     digits = text.strip().lower().removeprefix("sha256:")
     return f"sha256:{digits}" if len(digits) == 64 and not digits.strip("0123456789abcdef") else ""
+
+
+def altered(name: str, version: str, digest: str) -> Failure:
+    return Failure(
+        f"the vendored {name} {version} has been altered: its digest is not the locked {digest}; "
+        "delete its ChartArchive and run `krmfn vendor` again"
+    )

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from krmfn.charts.digests import as_digest, digest_of, digest_of_files
+from krmfn.charts.digests import altered, as_digest, digest_of, digest_of_files
 from krmfn.charts.location import disk_path
 from krmfn.charts.source import Chart, Pin, Source
 from krmfn.krm import limits
@@ -72,10 +72,7 @@ class Fetcher:
         """A vendored chart, once its content has been found to be what `pin` names."""
         chart = Chart(archive, pin.digest, is_local, pin)
         if digest_of(archive) != pin.digest and not (is_local and digest_of_files(chart.files) == pin.digest):
-            raise Failure(
-                f"the vendored {pin.name} {pin.version} has been altered: its digest is not the locked {pin.digest}; "
-                "delete its ChartArchive and run `krmfn vendor` again"
-            )
+            raise altered(pin.name, pin.version, pin.digest)
         return chart
 
     @cached_property

@@ -5,6 +5,9 @@ from functools import cached_property
 
 from krmfn.krm.record import Record
 
+# A package may come from a stranger, so it can name no other variables.
+AUTH_PREFIX = "KRMFN_AUTH_"
+
 
 class Login(Record):
     """Credentials that a config refers to: either those of a Secret, or the names of two variables."""
@@ -13,6 +16,16 @@ class Login(Record):
     password: str = ""
     username_env: str = ""
     password_env: str = ""
+
+    def faults(self) -> list[tuple[str, str]]:
+        # The name is not shown: it may be the password itself, put there by mistake.
+        cause = f"`auth` may name only variables that start with {AUTH_PREFIX}; use one such as {AUTH_PREFIX}ACME_"
+        names = (("usernameEnv", self.username_env, "USERNAME"), ("passwordEnv", self.password_env, "PASSWORD"))
+        return [
+            (field, cause + example)
+            for field, name, example in names
+            if name and not (name.startswith(AUTH_PREFIX) and name.isascii() and name.isidentifier())
+        ]
 
 
 class Source(Record):
