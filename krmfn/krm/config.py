@@ -30,6 +30,8 @@ class Config(Record):
     # Where the fields stand, for messages.
     path: str = ""
     resource: Resource | None = None
+    # Whether a Render gives the step selectors, which narrow what it sees.
+    has_selectors: bool = False
 
     def read(self, record: type[R]) -> R:
         return decode(record, self.fields, self.path)

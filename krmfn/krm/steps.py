@@ -47,7 +47,8 @@ def configure_spec(table: Table, spec: StepSpec, path: str) -> Step:
         known = [name for name, other in table.items() if other.role != "package"]
         message = f'there is no mutator or validator "{spec.function}"; {suggest(spec.function, known)}'
         raise Config(path=path).failure("function", message)
-    return configure(spec.function, entry, Config(fields=spec.config, path=join(path, "config")), spec)
+    config = Config(fields=spec.config, path=join(path, "config"), has_selectors=bool(spec.selectors or spec.exclude))
+    return configure(spec.function, entry, config, spec)
 
 
 def configure(name: str, entry: StepEntry, config: Config, spec: StepSpec | None = None) -> Step:

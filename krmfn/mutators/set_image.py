@@ -1,6 +1,5 @@
 """Change the name, tag or digest of a container image, wherever it is used."""
 
-import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -9,6 +8,7 @@ from krmfn.krm.context import Context, Step
 from krmfn.krm.field_specs import FieldSpec, rewrite
 from krmfn.krm.kinds import CRD
 from krmfn.krm.record import Record
+from krmfn.krm.regex import compiled, regex_faults
 from krmfn.krm.resource import document
 from krmfn.krm.resource_list import ResourceList, each
 from krmfn.krm.workloads import CONTAINER_LISTS
@@ -23,10 +23,7 @@ class Image(Record):
 
     def faults(self) -> list[tuple[str, str]]:
         faults = [] if self.name else [("name", "is empty; name the image to change")]
-        try:
-            re.compile(self.name)
-        except (re.error, OverflowError, RecursionError) as error:
-            faults.append(("name", f"is no regular expression ({error}); escape what is meant as text with \\"))
+        faults += regex_faults(name=self.name)
         if not (self.new_name or self.new_tag or self.digest):
             faults.append(("", "nothing is to change; give newName, newTag or digest"))
         if _split(self.new_name)[0] != self.new_name:
@@ -39,7 +36,7 @@ class Image(Record):
 
     def matches(self, image: str) -> bool:
         name, tag, _ = _split(image)
-        return any(re.fullmatch(self.name, form) for form in (name, name + tag, image))
+        return any(compiled(self.name).fullmatch(form) for form in (name, name + tag, image))
 
     def changed(self, image: str) -> str:
         name, tag, digest = _split(image)

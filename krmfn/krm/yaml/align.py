@@ -35,5 +35,27 @@ def align(old: list[Any], new: list[Any]) -> list[tuple[int, int]]:
     ]
 
 
+def reordered(old: list[Any], new: list[Any]) -> list[int | None] | None:
+    """If items have changed places: the index that each new item had, known by its name or its first field."""
+    sources: list[int | None] = [None] * len(new)
+    left = dict(enumerate(old))
+    if len(old) == len(new) and sum(a != b for a, b in zip(old, new, strict=True)) < 2:
+        return None
+    for key in (repr, _key, _first_field):
+        waiting: dict[str, list[int]] = {}
+        for at in reversed(left):
+            waiting.setdefault(key(left[at]), []).append(at)
+        for at, item in enumerate(new):
+            if sources[at] is None and (found := waiting.get(key(item))):
+                sources[at] = source = found.pop()
+                del left[source]
+    known = [source for source in sources if source is not None]
+    return None if known == sorted(known) else sources
+
+
+def _first_field(item: Any) -> str:
+    return repr(next(iter(item.items()), None) if isinstance(item, dict) else item)
+
+
 def _key(item: Any) -> str:
     return f"name {item['name']!r}" if isinstance(item, dict) and "name" in item else repr(item)

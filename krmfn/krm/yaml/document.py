@@ -1,5 +1,6 @@
 """One YAML map, kept as its text and parsed one top-level key at a time."""
 
+import re
 from typing import Any
 
 from krmfn.krm.yaml import dump, slices
@@ -81,18 +82,29 @@ class Document:
         written = dict.fromkeys(self._spans or self.root().value)
         return [key for key in written | self._edits if self._edits.get(key) is not ABSENT]
 
-    def keys_mentioning(self, word: str) -> list[str]:
-        """The keys in or below which `word`, which has no blank or quote, may stand. The others are not parsed."""
+    def keys_mentioning(self, *words: str, only: str | None = None) -> list[str]:
+        """The keys in or below which all `words`, of letters and digits, may stand. The others are not parsed."""
         text = self._text
-        escaped = "\\" in text and any(escape in text for escape in ("\\x", "\\u", "\\U", "\\/", "\\\n"))
-        spans = (self._sections() or {}).items()
-        found = [key for key, span in spans if key in self._edits or escaped or text.find(word, *span) >= 0]
-        for key in found:
-            if key not in self._edits:
-                self.node(key)
+        spans = self._sections() or {}
+        if "&" in text:
+            # An alias can bring the words from another section. Parsing that one, if it is small, tells.
+            for key, (start, end) in spans.items():
+                if end - start <= LARGE or re.compile(r"&(?<=[:-] &)[\w-]+\s").search(text, start, end):
+                    self.node(key)
         if self._spans is None:
-            return self.keys()
-        return [key for key in dict.fromkeys(found) | self._edits if self._edits.get(key) is not ABSENT]
+            return [key for key in self.keys() if only in (None, key)]
+        found = [
+            key
+            for key, span in spans.items()
+            if only in (None, key) and key not in self._edits and _may_hold(text, span, words)
+        ]
+        return found + [key for key, value in self._edits.items() if only in (None, key) and value is not ABSENT]
+
+    def keys_below(self, key: str) -> list[str] | None:
+        """The keys of a top-level block map, and perhaps more, from its lines alone. None if that takes a parser."""
+        section = None if key in self._edits else self._section(key)
+        body = slices.below_key(section) if section else None
+        return list(spans) if body and (spans := slices.map_members(body)) else None
 
     def get(self, key: str) -> Any:
         """A key's data, to read or change; ABSENT if there is none."""
@@ -167,6 +179,14 @@ class Document:
 
 def document_of(data: dict[str, Any]) -> Document:
     return Document(dump.dump(data))
+
+
+def _may_hold(text: str, span: tuple[int, int], words: tuple[str, ...]) -> bool:
+    if all(text.find(word, *span) >= 0 for word in words):
+        return True
+    # In double quotes, an escape can spell a letter, or join two lines.
+    escape = r"\\(?:(?:x|u00|U000000)(?:2[dD]|3\d|[4-7])|(?<=[\w-]\\)\n *[\w-])"
+    return text.find("\\", *span) >= 0 and re.compile(escape).search(text, *span) is not None
 
 
 def _check(section: str) -> None:

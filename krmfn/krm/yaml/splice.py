@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from krmfn.krm.yaml import dump
-from krmfn.krm.yaml.align import align, same
+from krmfn.krm.yaml.align import align, reordered, same
 from krmfn.krm.yaml.nodes import ALIAS, FLOW, LIST, MAP, SCALAR, Node, YamlError, parse, verbatim
 from krmfn.krm.yaml.scalars import Bare, resolved
 from krmfn.krm.yaml.text import BLANK, column_of, line_end, line_start, trailing_comment
@@ -172,6 +172,8 @@ class _Splicer:
         if pairs[0][1] > 0 and not flow and self.text[line_start(self.text, starts[0]) : starts[0]].strip():
             return False
         style = children[0].style if children[0].style in ('"', "'") else ""
+        if not (flow or node.unusual) and (sources := reordered(node.value, new)):
+            return self.reorder(node, new, sources, starts, style)
         if before := new[: pairs[0][1]]:
             first = starts[pairs[0][0]]
             if flow:
@@ -190,6 +192,28 @@ class _Splicer:
         paired = {old_at for old_at, _ in pairs}
         spans = [(start, child.end) for start, child in zip(starts, children, strict=True)]
         self.remove(spans, [at in paired for at in range(len(children))], flow)
+        return True
+
+    def reorder(self, node: Node, new: list[Any], sources: list[int | None], dashes: list[int], style: str) -> bool:
+        """Write a block list in a new order. Each item takes its lines along, and the comments above them."""
+        column = column_of(self.text, dashes[0])
+        top = line_start(self.text, dashes[0])
+        if self.text[top : dashes[0]].strip():
+            return False
+        while top and self.text.startswith(" " * column + "#", line_start(self.text, top - 1)):
+            top = line_start(self.text, top - 1)
+        ends = [top - 1, *(line_end(self.text, child.end) for child in node.children)]
+        lines = []
+        for value, at in zip(new, sources, strict=True):
+            if at is None:
+                lines += self.items([value], column, style)
+                continue
+            inner = _Splicer(self.text, self.tidy, self.literals)
+            if not inner.update(node.children[at], value, False):
+                inner.replace_item(dashes[at], node.children[at], value, column, False)
+            lines.append(inner.apply(ends[at] + 1, ends[at + 1]))
+        self.risky = True
+        self.edits.append((top, ends[-1], "\n".join(lines)))
         return True
 
     def dashes(self, node: Node) -> list[int]:

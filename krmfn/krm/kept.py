@@ -1,0 +1,33 @@
+"""What a step that rewrites whole resources must leave alone: the orchestrator's books, and its own config."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from krmfn.krm import annotations as books
+from krmfn.krm.resource import Resource, identity
+from krmfn.krm.resource_list import ResourceList
+
+
+def kept_annotations(resource: Resource) -> dict[str, Any]:
+    return {name: value for name, value in resource.annotations.items() if books.is_kept(name)}
+
+
+def restore(resource: Resource, kept: Mapping[str, Any]) -> None:
+    """Give it exactly these of the annotations that no mutator may touch."""
+    now = kept_annotations(resource)
+    if now == kept:
+        return
+    annotations = resource.ensure("metadata", "annotations")
+    for name in now.keys() - kept.keys():
+        del annotations[name]
+    annotations.update(kept)
+    if not annotations:
+        del resource["metadata"]["annotations"]
+
+
+def is_own_config(resource: Resource, resources: ResourceList) -> bool:
+    """Whether this item is the file that the running step's config came from."""
+    config = resources.config
+    if config is None or resource.kind != config.kind or identity(resource) != identity(config):
+        return False
+    return resource.path == config.path if config.path else resource.is_local_config == config.is_local_config

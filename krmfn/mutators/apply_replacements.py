@@ -1,0 +1,193 @@
+"""Copy a field of one resource into fields of others."""
+
+from typing import Any
+
+from krmfn.krm import annotations as books
+from krmfn.krm.config import Config, join
+from krmfn.krm.context import Context, Step
+from krmfn.krm.field_paths import compared, find, parse_path, path_faults
+from krmfn.krm.kept import is_own_config, kept_annotations, restore
+from krmfn.krm.places import Place, assign, named, spelling, unquoted
+from krmfn.krm.record import Record
+from krmfn.krm.resource import Resource, document
+from krmfn.krm.resource_list import ResourceList, each, everything
+from krmfn.krm.results import Failure, listed
+from krmfn.krm.targets import Target, effective_namespace
+from krmfn.krm.yaml.dump import inline
+from krmfn.krm.yaml.nodes import copy
+from krmfn.krm.yaml.scalars import Bare, resolve
+
+# Kubernetes takes only strings as these fields, and within these.
+_TEXT_FIELDS = ("name", "namespace", "image", "value")
+_TEXT_HOLDERS = ("labels", "annotations", "matchLabels", "nodeSelector", "data", "stringData", "args", "command")
+
+
+class Options(Record):
+    delimiter: str = ""
+    index: int = 0
+    create: bool = False
+    # kustomize accepts it and does nothing with it.
+    encoding: str = ""
+
+
+class Source(Record):
+    api_version: str = ""
+    group: str = ""
+    version: str = ""
+    kind: str = ""
+    name: str = ""
+    namespace: str = ""
+    field_path: str = ""
+    options: Options = Options()
+
+    def faults(self) -> list[tuple[str, str]]:
+        return path_faults("fieldPath", self.field_path or "metadata.name")
+
+    def matches(self, resource: Resource) -> bool:
+        return (
+            self.kind in ("", resource.kind)
+            and self.name in ("", resource.name)
+            and self.api_version in ("", resource.api_version)
+            and self.group in ("", resource.group)
+            and self.version in ("", resource.api_version.rpartition("/")[2])
+            and self.namespace in ("", resource.namespace, effective_namespace(resource))
+        )
+
+    def value(self, resources: ResourceList) -> Any:
+        """A scalar comes as its text, which is `Bare` unless it is a string."""
+        found = [item for item in everything(resources) if self.matches(item)]
+        if len(found) != 1:
+            wanted = inline({key: value for key in ("kind", "name", "namespace") if (value := getattr(self, key))})
+            cause = f"several resources ({listed(map(repr, found))})" if found else "no resource"
+            raise Failure(f"the source {wanted} matches {cause}; it must match exactly one")
+        resource, path = found[0], self.field_path or "metadata.name"
+        place, value = next(iter(find(resource, path)), ((), None))
+        if value in (None, [], {}):
+            raise Failure(resource.result(f"the source's field {path} is missing or empty; correct fieldPath"))
+        if isinstance(value, dict | list):
+            if self.options.delimiter:
+                raise Failure(resource.result("a delimiter splits only a single value; remove it", field=path))
+            return _without_kept(copy(value), place)
+        text = spelling(resource, place, value)
+        if self.options.delimiter:
+            pieces = text.split(self.options.delimiter)
+            if not 0 <= self.options.index < len(pieces):
+                message = f"options.index is {self.options.index}; give one from 0 to {len(pieces) - 1}"
+                raise Failure(resource.result(message, field=path))
+            return pieces[self.options.index]
+        return text if isinstance(value, str) else Bare(text)
+
+
+class Destination(Record):
+    select: Target
+    reject: tuple[Target, ...] = ()
+    field_paths: tuple[str, ...] = ()
+    options: Options = Options()
+
+    def faults(self) -> list[tuple[str, str]]:
+        paths = enumerate(self.field_paths)
+        return [fault for at, path in paths for fault in path_faults(f"fieldPaths[{at}]", path, regex=True)]
+
+    def matches(self, resource: Resource) -> bool:
+        return self.select.matches(resource) and not any(one.given() and one.matches(resource) for one in self.reject)
+
+    def put(self, resource: Resource, value: Any, resources: ResourceList) -> None:
+        kept = kept_annotations(resource)
+        must_settle = False
+        for path in self.field_paths or ("metadata.name",):
+            fields = find(resource, path, regex=True, create=self.options.create)
+            if not fields:
+                cure = "correct fieldPaths" if self.options.create else "correct fieldPaths, or set options.create"
+                raise Failure(resource.result(f"there is no field {path} to replace; {cure}"))
+            _warn_of_near_matches(resource, path, [place for place, _ in fields], resources)
+            for place, old in fields:
+                try:
+                    new = self.fitted(value, old, spelling(resource, place, old), place)
+                except Failure as failure:
+                    raise Failure(resource.result(str(failure), field=named(place))) from None
+                must_settle |= isinstance(new, Bare)
+                assign(resource, place, new)
+        restore(resource, kept)
+        if must_settle:
+            document(resource).settle()
+
+    def fitted(self, value: Any, old: Any, old_text: str, place: Place) -> Any:
+        """The source's value in the type of the field that it replaces."""
+        if isinstance(value, dict | list) or isinstance(old, dict | list):
+            if self.options.delimiter:
+                raise Failure("a delimiter joins only single values; remove it")
+            if old is not None and not isinstance(old, dict | list):
+                raise Failure("this is a single value and the source is a map or a list; correct one of the paths")
+            return copy(value)
+        text = str(value)
+        if self.options.delimiter:
+            pieces = ("" if old is None else old_text).split(self.options.delimiter)
+            at = self.options.index
+            pieces[max(at, 0) : max(at + 1, 0)] = [text]
+            text = self.options.delimiter.join(pieces)
+        if isinstance(old, str):
+            return text
+        new = resolve(text)
+        if old is None:
+            is_text = place[-1] in _TEXT_FIELDS or (len(place) > 1 and place[-2] in _TEXT_HOLDERS)
+            is_typed = isinstance(value, Bare) or type(new) in (int, float) or text in ("true", "false")
+            return unquoted(text) if is_typed and not is_text else text
+        if not isinstance(new, int | float) or isinstance(new, bool) != isinstance(old, bool):
+            kind = "true or false" if isinstance(old, bool) else "a number"
+            raise Failure(f"this is {kind} and the source is not; to make it a string, put its value in quotes")
+        return unquoted(text)
+
+
+class Replacement(Record):
+    source: Source | None = None
+    source_value: str | None = None
+    targets: tuple[Destination, ...]
+
+    def faults(self) -> list[tuple[str, str]]:
+        faults = [] if self.targets else [("targets", "is empty; give at least one")]
+        if (self.source is None) == (self.source_value is None):
+            faults.append(("source", "give either source or sourceValue"))
+        return faults
+
+
+class ApplyReplacements(Record):
+    replacements: tuple[Replacement, ...]
+
+
+def _without_kept(value: Any, place: Place) -> Any:
+    annotations = value if place == ("metadata", "annotations") else None
+    if place == ("metadata",) and isinstance(value, dict):
+        annotations = value.get("annotations")
+    for name in list(filter(books.is_kept, annotations)) if isinstance(annotations, dict) else ():
+        del annotations[name]  # type: ignore[union-attr]
+    return value
+
+
+def _warn_of_near_matches(resource: Resource, path: str, places: list[Place], resources: ResourceList) -> None:
+    for depth, part in enumerate(parse_path(path)):
+        if part.form != "match" or not part.value.replace("-", "").replace("_", "").isalnum():
+            continue
+        for place in places:
+            item = resource.peek(place[0])
+            for step in place[1 : depth + 1]:
+                item = item[step]
+            if compared(item, part) != part.value:
+                cause = f"[{part.key}={part.value}] is a regular expression and matches part of this item's value too"
+                resources.warn(f"{cause}; write [{part.key}=^{part.value}$] for all of it", resource, named(place))
+
+
+def configure(config: Config) -> Step:
+    replacements = config.read(ApplyReplacements).replacements
+
+    def apply_replacements(resources: ResourceList, context: Context) -> None:
+        for at, replacement in enumerate(replacements):
+            try:
+                value = replacement.source.value(resources) if replacement.source else replacement.source_value
+                for resource in each(resources):
+                    for target in replacement.targets:
+                        if target.matches(resource) and not is_own_config(resource, resources):
+                            target.put(resource, value, resources)
+            except Failure as failure:
+                raise failure.within(join(config.path, f"replacements[{at}]")) from None
+
+    return apply_replacements

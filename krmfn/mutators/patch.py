@@ -1,0 +1,152 @@
+"""Apply a strategic merge patch or a JSON patch, as kustomize does."""
+
+import posixpath
+from typing import Any
+
+from krmfn.krm import annotations as books
+from krmfn.krm.config import Config, fault, join
+from krmfn.krm.context import Context, Step
+from krmfn.krm.json_patch import apply_operations, operation_faults
+from krmfn.krm.kept import is_own_config, kept_annotations, restore
+from krmfn.krm.record import Record
+from krmfn.krm.resource import Resource
+from krmfn.krm.resource_list import ResourceList, each, everything
+from krmfn.krm.results import Failure, nearest
+from krmfn.krm.strategic_merge import merge_into
+from krmfn.krm.targets import Target, effective_namespace
+from krmfn.krm.yaml.encoding import load_all
+from krmfn.krm.yaml.nodes import copy
+
+
+class Options(Record):
+    allow_name_change: bool = False
+    allow_kind_change: bool = False
+
+
+class Patch(Record):
+    # YAML or JSON text, or the data itself.
+    patch: Any = None
+    path: str = ""
+    # None: each document of a strategic merge patch names its own resource.
+    target: Target | None = None
+    options: Options = Options()
+
+    def faults(self) -> list[tuple[str, str]]:
+        if bool(self.patch) == bool(self.path):
+            return [("patch", "give either patch, which holds the patch, or path, which names its file")]
+        try:
+            if self.patch:
+                self.documents(self.patch)
+        except Failure as failure:
+            return [("patch", result.message) for result in failure.results]
+        return []
+
+    def documents(self, source: Any) -> list[Any]:
+        """One list of operations, or the maps to merge."""
+        documents = load_all(source, as_typed=True) if isinstance(source, str | bytes) else [copy(source)]
+        if len(documents) == 1 and isinstance(documents[0], list):
+            faults = operation_faults(documents[0])
+            if self.target is None:
+                faults.append("a JSON patch names no resource; add a target")
+        elif not documents or not all(isinstance(document, dict) for document in documents):
+            faults = ["is neither part of a resource nor a list of operations; write it as one of them"]
+        elif self.target is not None:
+            faults = ["has several documents and a target; give one document, or no target"] * (len(documents) > 1)
+        elif not all((named := Resource(document)).kind and named.name for document in documents):
+            faults = ["names no resource; give it a kind and metadata.name, or add a target"]
+        else:
+            faults = []
+        if faults:
+            raise Failure(*faults)
+        return documents
+
+    def apply(self, documents: list[Any], resources: ResourceList) -> None:
+        # In a kpt package, the patch's file is among the items, and looks just like its target.
+        file = posixpath.normpath(self.path) if self.path else None
+        is_item = file is not None and any(item.path == file for item in everything(resources))
+        by_name: dict[tuple[str, str], list[Resource]] = {}
+        for item in resources:
+            if not (is_item and item.path == file) and not is_own_config(item, resources):
+                by_name.setdefault((item.kind, item.name) if self.target is None else ("", ""), []).append(item)
+        deleted = []
+        for document in documents:
+            deletes = isinstance(document, dict) and document.get("$patch") == "delete"
+            if self.target is None:
+                found = _named(Resource(document), by_name, resources, deletes)
+            elif not (found := list(filter(self.target.matches, by_name.get(("", ""), ())))):
+                resources.warn(f"the patch's target {self.target} matches no resource; correct it, or drop the patch")
+            if deletes:
+                deleted += found
+                continue
+            change = self.without_identity(document, is_item) if isinstance(document, dict) else document
+            for resource in each(ResourceList(found)):
+                _patch(resource, change)
+        resources.remove(*deleted)
+
+    def without_identity(self, document: dict[str, Any], is_item: bool) -> dict[str, Any]:
+        """A patch's own kind and name say only what it is for."""
+        change = {key: value for key, value in document.items() if key not in ("apiVersion", "kind", "metadata")}
+        if self.options.allow_kind_change and document.get("kind"):
+            change["kind"] = document["kind"]
+        if isinstance(document.get("metadata"), dict):
+            if document["metadata"].get("$patch", "merge") != "merge":
+                raise Failure("the patch would drop the resource's name with its metadata; move $patch further down")
+            dropped = ("namespace",) if self.options.allow_name_change else ("namespace", "name")
+            metadata = {key: value for key, value in document["metadata"].items() if key not in dropped}
+            if is_item and isinstance(annotations := metadata.get("annotations"), dict):
+                marks = (books.LOCAL_CONFIG, books.UPSTREAM_IDENTIFIER)
+                metadata["annotations"] = {key: value for key, value in annotations.items() if key not in marks}
+                if not metadata["annotations"]:
+                    del metadata["annotations"]
+            change["metadata"] = metadata
+        return change
+
+
+def _named(
+    patch: Resource, by_name: dict[tuple[str, str], list[Resource]], resources: ResourceList, deletes: bool
+) -> list[Resource]:
+    """The resources that a patch with no target names."""
+    namesakes = by_name.get((patch.kind, patch.name), [])
+    found = [
+        item
+        for item in namesakes
+        if patch.api_version in ("", item.api_version)
+        and effective_namespace(item) in ("", patch.namespace or "default")
+    ]
+    if found:
+        return found
+    if namesakes:
+        cure = f"give it apiVersion {namesakes[0].api_version} and namespace {namesakes[0].namespace or 'default'}"
+    elif close := nearest(patch.name, (name for kind, name in by_name if kind == patch.kind)):
+        cure = f'did you mean "{close}"?'
+    else:
+        cure = "correct its kind and name, or drop it"
+    # An earlier run may have done the deleting.
+    (resources.warn if deletes else resources.error)(f"the patch for {patch!r} matches no resource; {cure}")
+    return []
+
+
+def _patch(resource: Resource, change: Any) -> None:
+    kept, was = kept_annotations(resource), resource.result("")
+    if isinstance(change, list):
+        apply_operations(resource, change)
+    else:
+        merge_into(resource, change)
+    if not (resource.api_version and resource.kind) or (was.name and not resource.name):
+        raise Failure(was.replace(message="the patch leaves it without apiVersion, kind or name; correct the patch"))
+    restore(resource, kept)
+
+
+def configure(config: Config) -> Step:
+    patch = config.read(Patch)
+
+    def apply_patch(resources: ResourceList, context: Context) -> None:
+        source = context.folder.read(patch.path) if patch.path else patch.patch
+        try:
+            documents = patch.documents(source)
+        except Failure as failure:
+            field = join(config.path, "path")
+            raise Failure(*(fault(field, f"{patch.path}: {result.message}") for result in failure.results)) from None
+        patch.apply(documents, resources)
+
+    return apply_patch

@@ -1,0 +1,143 @@
+"""Find fields by their path and value, and report them or give them a value or a comment."""
+
+import re
+from collections.abc import Iterator
+from typing import Annotated, Any
+
+from krmfn.krm import annotations as books
+from krmfn.krm.config import Config, Key
+from krmfn.krm.context import Context, Step
+from krmfn.krm.kept import is_own_config
+from krmfn.krm.kinds import CRD
+from krmfn.krm.patterns import ANY_DEPTH, ANY_KEY, fields_at, file_regex, path_pattern
+from krmfn.krm.places import Place, assign, is_quoted, named, spelling, unquoted
+from krmfn.krm.record import Record
+from krmfn.krm.regex import compiled, longest_word, regex_faults, required_word
+from krmfn.krm.resource import Resource, document, is_kptfile, set_comments
+from krmfn.krm.resource_list import ResourceList, each
+from krmfn.krm.results import Failure
+from krmfn.krm.yaml.dump import inline
+from krmfn.krm.yaml.scalars import Bare
+
+_CAPTURE = r"\$\{(\d{1,9})\}"
+
+
+class SearchReplace(Record):
+    by_value: Annotated[str, Key("by-value")] = ""
+    by_value_regex: Annotated[str, Key("by-value-regex")] = ""
+    by_path: Annotated[str, Key("by-path")] = ""
+    by_file_path: Annotated[str, Key("by-file-path")] = ""
+    put_value: Annotated[str, Key("put-value")] = ""
+    put_comment: Annotated[str, Key("put-comment")] = ""
+
+    def faults(self) -> list[tuple[str, str]]:
+        faults = regex_faults(**{"by-value-regex": self.by_value_regex})
+        if self.by_value_regex and not faults:
+            groups = compiled(self.by_value_regex).groups
+            for field, text in (("put-value", self.put_value), ("put-comment", self.put_comment)):
+                if any(not 0 < int(number) <= groups for number in re.findall(_CAPTURE, text)):
+                    faults.append((field, f"names a capture group that by-value-regex lacks; it has {groups}"))
+        if self.by_value and self.by_value_regex:
+            faults.append(("by-value-regex", "cannot be given with by-value; give one of them"))
+        if not (self.by_value or self.by_value_regex or self.by_path):
+            faults.append(("", "there is nothing to search for; give by-path, by-value or by-value-regex"))
+        if self.by_path and not path_pattern(self.by_path):
+            faults.append(("by-path", "is no path; write it as in spec.containers[*].image or **.image"))
+        if regex_faults(glob=file_regex(self.by_file_path)):
+            faults.append(("by-file-path", "is no file pattern; write it as in **/deploy*.yaml"))
+        if not self.put_comment.isprintable():
+            faults.append(("put-comment", "must be one line of text"))
+        return faults
+
+    def __call__(self, resources: ResourceList, context: Context) -> None:
+        searching = not (self.put_value or self.put_comment)
+        word = longest_word(self.by_value) or required_word(self.by_value_regex)
+        found = False
+        for resource in each(resources):
+            if self.by_file_path and not compiled(file_regex(self.by_file_path)).fullmatch(resource.path):
+                continue
+            if is_own_config(resource, resources):
+                continue
+            self.create(resource)
+            matches = list(self.matches(resource, word))
+            found = found or bool(matches)
+            if searching:
+                for place, _, text in matches:
+                    shown = "" if resource.kind == "Secret" else " " + inline(text, '"')
+                    resources.info(f"matched field value{shown}", resource, named(place))
+            elif matches:
+                self.put(resource, matches)
+        if searching and not found:
+            resources.info("no field matches")
+
+    def create(self, resource: Resource) -> None:
+        """With only a plain path and a value, every resource gets the field."""
+        keys: Any = path_pattern(self.by_path)
+        if self.by_value or self.by_value_regex or not self.put_value or not all(map(_is_key, keys)):
+            return
+        # kpt refuses a Kptfile with a field that it does not know.
+        if _is_kept(keys) or (is_kptfile(resource) and keys[0] != "metadata"):
+            return
+        holder = resource.ensure(*keys[:-1])
+        if isinstance(holder.get(keys[-1], {}), dict | list):
+            holder[keys[-1]] = None
+
+    def matches(self, resource: Resource, word: str) -> Iterator[tuple[Place, Any, str]]:
+        """The place, value and text of each match. Only what holds `word` is parsed."""
+        pattern: Any = path_pattern(self.by_path or ANY_DEPTH)
+        keys = list(filter(_is_key, pattern))
+        # A CRD's spec is megabytes of schema, which most paths leave at their second key.
+        if resource.kind == CRD and len(keys) > 1 and pattern[:2] == ("spec", keys[1]):
+            spec = document(resource).keys_below("spec")
+            if spec is not None and keys[1] not in spec:
+                return
+        top = pattern[0] if _is_key(pattern[0]) else None
+        for key in document(resource).keys_mentioning(word, *map(longest_word, keys), only=top):
+            for place, value in fields_at(pattern, key, resource.peek(key)):
+                if _is_kept(place) or _is_own_setting(resource, place):
+                    continue
+                if isinstance(value, list):
+                    if self.by_path and self.put_comment and not (self.by_value or self.by_value_regex):
+                        yield place, value, ""
+                    continue
+                text = spelling(resource, place, value)
+                if self.by_value in ("", text) and compiled(self.by_value_regex).search(text):
+                    yield place, value, text
+
+    def put(self, resource: Resource, matches: list[tuple[Place, Any, str]]) -> None:
+        must_settle = False
+        for place, value, text in matches if self.put_value else ():
+            if not isinstance(value, list):
+                new = self.filled(self.put_value, text)
+                new = new if is_quoted(resource, place, value) else unquoted(new)
+                must_settle |= isinstance(new, Bare)
+                assign(resource, place, new)
+        if self.put_comment:
+            comment = self.put_comment.removeprefix("#").strip()
+            try:
+                set_comments(resource, {place: self.filled(comment, text) for place, _, text in matches})
+            except Failure as failure:
+                raise Failure(resource.result(f"{failure}; narrow by-value-regex's groups")) from None
+        elif must_settle or resource.kind == CRD:
+            document(resource).settle()
+
+    def filled(self, pattern: str, text: str) -> str:
+        match = compiled(self.by_value_regex).search(text) if self.by_value_regex else None
+        return re.sub(_CAPTURE, lambda capture: match.group(int(capture[1])) or "", pattern) if match else pattern
+
+
+def _is_kept(place: Place) -> bool:
+    return place[:2] == ("metadata", "annotations") and len(place) > 2 and books.is_kept(str(place[2]))
+
+
+def _is_key(step: Any) -> bool:
+    return isinstance(step, str) and step not in (ANY_KEY, ANY_DEPTH)
+
+
+def _is_own_setting(resource: Resource, place: Place) -> bool:
+    """Whether this is the step's own config, within the Kptfile. What it searches for stands there too."""
+    return place[3:4] == ("configMap",) and is_kptfile(resource) and str(place[-1]).startswith(("by-", "put-"))
+
+
+def configure(config: Config) -> Step:
+    return config.read(SearchReplace)
