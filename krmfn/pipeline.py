@@ -1,11 +1,13 @@
 """Given a table of steps: find the one that a config asks for, check the config, then run."""
 
-from krmfn.dialects import describes_releases, read_by_renders
+from krmfn.dialects import dialect_of, read_by_renders
 from krmfn.krm.config import Config
 from krmfn.krm.context import Context
+from krmfn.krm.resource import document
 from krmfn.krm.resource_list import ResourceList
 from krmfn.krm.results import Failure, suggest
 from krmfn.krm.steps import Table, configure
+from krmfn.krm.yaml.nodes import repeated_keys
 
 
 def run(table: Table, name: str, config: Config, resources: ResourceList, context: Context) -> None:
@@ -15,13 +17,15 @@ def run(table: Table, name: str, config: Config, resources: ResourceList, contex
         if name not in table:
             raise config.failure("function", f'there is no step "{name}"; {suggest(name, table)}')
         config = config.replace(fields={key: value for key, value in config.fields.items() if key != "function"})
+    for path in repeated_keys(document(config.resource).root()) if config.resource else ():
+        resources.warn(f"the config has the key {path} twice, and the last one wins; remove one")
     name = name or _implied(table, config)
     step = configure(name, table[name], config)
     step(resources, context.replace(read_by_renders=read_by_renders(resources)))
 
 
 def _implied(table: Table, config: Config) -> str:
-    if config.resource is None or describes_releases(config.resource):
+    if config.resource is None or dialect_of(config.resource):
         return "render"
     kinds = {kind: name for name, entry in table.items() for kind in entry.kinds}
     if config.kind in kinds:
@@ -46,5 +50,7 @@ _SHAPES: dict[str, tuple[set[str], set[str]]] = {
     "set-namespace": ({"namespace"}, {"namespaceMatcher"}),
     "set-image": ({"newName", "newTag", "digest"}, {"name"}),
     "ensure-name-substring": ({"prepend", "append"}, set()),
+    "apply-replacements": ({"replacements"}, set()),
+    "patch": ({"patch", "target"}, {"path", "options"}),
     "search-replace": ({"by-value", "by-value-regex", "by-path", "by-file-path"}, {"put-value", "put-comment"}),
 }

@@ -25,9 +25,10 @@ class Output:
     """The real stdout. From now on, whatever else is printed, by any code or child process, goes to stderr."""
 
     def __init__(self) -> None:
-        sys.stdout.flush()
         self.descriptor = os.dup(1)
         os.dup2(2, 1)
+        # What a user's script printed while it was loading is still in the buffer.
+        sys.stdout.flush()
 
     def write(self, pieces: Iterable[bytes]) -> None:
         """Write all or, as far as it can be helped, nothing."""

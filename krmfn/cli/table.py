@@ -36,6 +36,30 @@ _BUILT_IN = {
         source=_with_table("krmfn.dialects.steps", "render"),
         role="package",
     ),
+    "vendor": StepEntry(
+        summary="Store charts and value files in the package, so that it renders with no network or disk.",
+        example='krmfn vendor DIR\nkpt fn eval DIR --exec "krmfn vendor"',
+        source=_with_table("krmfn.dialects.steps", "vendor"),
+        role="package",
+    ),
+    "update": StepEntry(
+        summary="Move the lock to the newest versions that the config allows, or to those of another package.",
+        example="krmfn update DIR release=ingress\nkrmfn update envs/prod from=../staging",
+        source=_with_table("krmfn.dialects.steps", "update"),
+        role="package",
+    ),
+    "outdated": StepEntry(
+        summary="List newer chart versions, inside and outside each release's range.",
+        example="krmfn outdated DIR",
+        source=_with_table("krmfn.dialects.steps", "outdated"),
+        role="package",
+    ),
+    "rotate": StepEntry(
+        summary="Have the next render generate passwords and certificates anew.",
+        example="krmfn rotate DIR release=db && kpt fn render DIR --allow-exec",
+        source=_with_table("krmfn.dialects.steps", "rotate"),
+        role="package",
+    ),
     **mutators.STEPS,
     **validators.STEPS,
 }
@@ -49,7 +73,9 @@ class _Steps(Mapping[str, StepEntry]):
 
     def _all(self) -> dict[str, StepEntry]:
         if self._installed is None:
-            self._installed = {}
+            from krmfn.cli.plugins import installed_steps
+
+            self._installed = installed_steps()
         return _BUILT_IN | {name: entry for name, entry in self._installed.items() if name not in _BUILT_IN}
 
     def __getitem__(self, name: str) -> StepEntry:

@@ -48,6 +48,11 @@ class Config(Record):
         return Failure(fault(join(self.path, field), message))
 
 
+def config_map(pairs: dict[str, str]) -> Resource:
+    """The config that `kpt fn eval -- KEY=VALUE` makes."""
+    return Resource({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "function-input"}, "data": pairs})
+
+
 def config_of(resource: Resource | None) -> Config:
     if resource is None:
         return Config()
@@ -92,8 +97,9 @@ def decode(record: type[R], data: Any, path: str = "") -> R:
 def decode_leniently(record: type[R], data: Any, path: str = "") -> tuple[R, list[Result]]:
     """As much of the record as `data` gives, and the faults.
 
-    Fields may be: str, bool, int, Any (kept as typed), Literal, a Record, `tuple[X, ...]`, `Mapping[str, X]`, and
-    `X | None`. A null counts as absent. Since kpt's `configMap:` holds only strings, a string may spell any of them.
+    Fields may be: str, bool, int, float, Any (kept as typed), Literal, a Record, `tuple[X, ...]`, `list[X]`,
+    `Mapping[str, X]`, and `X | None`. A null counts as absent. Since kpt's `configMap:` holds only strings, a string
+    may spell any of them.
     """
     reader = _Reader()
     return reader.value(record, data, path), reader.faults
@@ -113,9 +119,11 @@ class _Reader:
             return data
         if origin in (UnionType, Union):
             return None if data is None else self.value(next(a for a in arguments if a is not NoneType), data, path)
-        if origin is tuple:
+        if kind in (list, dict):
+            return self.collection(kind, data, path)
+        if origin in (tuple, list):
             items = self.collection(list, data, path)
-            return tuple(self.value(arguments[0], item, f"{path}[{at}]") for at, item in enumerate(items))
+            return origin(self.value(arguments[0], item, f"{path}[{at}]") for at, item in enumerate(items))
         if origin in (Mapping, dict):
             entries = self.collection(dict, data, path).items()
             keys = (lambda key: key) if arguments[1] is Any else str
@@ -146,6 +154,8 @@ class _Reader:
         if choices or kind is str:
             return text
         value = resolve(text)
+        if kind is float and type(value) is int:
+            return float(value)
         return value if type(value) is kind else self.wrong(path, f"must be {_A[kind]}", stand_in)
 
     def record(self, kind: type[Record], data: Any, path: str) -> Record:
@@ -172,7 +182,7 @@ class _Reader:
         return record
 
 
-_A = {list: "a list", dict: "a map", str: "a string", bool: "true or false", int: "a whole number"}
+_A = {list: "a list", dict: "a map", str: "a string", bool: "true or false", int: "a whole number", float: "a number"}
 
 
 def _described(data: Any) -> str:

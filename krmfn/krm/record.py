@@ -1,6 +1,6 @@
 """Plain typed records. Importing `dataclasses` would cost a fifth of a warm render."""
 
-from typing import Any, Self, dataclass_transform
+from typing import Any, Self, dataclass_transform, get_type_hints
 
 
 @dataclass_transform(kw_only_default=True, frozen_default=True)
@@ -13,7 +13,9 @@ class Record:
     @classmethod
     def field_types(cls) -> dict[str, Any]:
         bases = (base for base in reversed(cls.__mro__) if base is not Record and issubclass(base, Record))
-        return {name: kind for base in bases for name, kind in base.__annotations__.items()}
+        kinds = {name: kind for base in bases for name, kind in base.__annotations__.items()}
+        # A user's module may have `from __future__ import annotations`.
+        return get_type_hints(cls, include_extras=True) if str in map(type, kinds.values()) else kinds
 
     def replace(self, **fields: Any) -> Self:
         return type(self)(**{**self.__dict__, **fields})

@@ -72,5 +72,12 @@ STEPS = dict(
             "Remove",
         ),
         _entry("remove-local-config-resources", "Remove the resources that are marked as local config.", "-o list"),
+        _entry(
+            "python",
+            "Run Python code on the resources. It is no sandbox, and needs --allow-python.\n"
+            "Keys: source or file, params.",
+            "--allow-python 'source=for resource in resources: resources.info(\"seen\", resource)'",
+            "PythonRun",
+        ),
     )
 )

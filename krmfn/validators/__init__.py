@@ -2,4 +2,13 @@
 
 from krmfn.krm.steps import StepEntry
 
-STEPS: dict[str, StepEntry] = {}
+STEPS = {
+    "validate-schema": StepEntry(
+        summary="Check resources against Kubernetes' schemas and the CRDs among them, with no cluster.\n"
+        "Keys: kubeVersion, strict, ignoreMissingSchemas, skipKinds.",
+        example="krmfn validate-schema kubeVersion=1.33 < app.yaml",
+        source="krmfn.validators.validate_schema",
+        role="validator",
+        kinds=("ValidateSchema",),
+    ),
+}

@@ -135,6 +135,12 @@ class Document:
         """The text with all edits so far. Data that was handed out stays live."""
         return self._spliced() if self._edits else self._text
 
+    def check_edits(self) -> None:
+        """Fail if the edits hold what YAML cannot."""
+        for value in self._edits.values():
+            if value is not ABSENT:
+                dump.check(value)
+
     def settle(self) -> None:
         """Write the edits into the text and let go of the data, which must not be used afterwards."""
         if self._edits:
@@ -144,6 +150,15 @@ class Document:
         if text != self._text:
             self.source = text.replace("\n", "\r\n") if self.crlf else text
         self._reset(text)
+
+    def prepend(self, comment: str) -> None:
+        """Put a comment's lines first. What is known about the text stays known."""
+        self.source = (comment.replace("\n", "\r\n") if self.crlf else comment) + self.source
+        self._text = comment + self._text
+        if isinstance(self._spans, dict):
+            by = len(comment)
+            self._spans = {key: (start and start + by, end + by) for key, (start, end) in self._spans.items()}
+            self._trusted += by
 
     def _spliced(self) -> str:
         edits = self._edits

@@ -35,6 +35,18 @@ def block(value: Any, column: int, style: str = "", literals: bool = True) -> tu
     return inline(value, style), []
 
 
+def check(value: Any, depth: int = 0) -> None:
+    """Fail as `dump` would on a foreign type or endless nesting, at a fraction of its cost."""
+    if depth > limits.NESTING:
+        raise Failure(f"data is nested deeper than {limits.NESTING} levels, or holds itself; flatten it")
+    if not isinstance(value, dict | list | tuple):
+        inline(value)
+        return
+    for item in value.values() if isinstance(value, dict) else value:
+        if type(item) is not str:
+            check(item, depth + 1)
+
+
 def entry_value(value: Any, column: int, style: str = "", literals: bool = True) -> tuple[str, list[str]]:
     return block(value, column + 2 if isinstance(value, dict) else column, style, literals)
 

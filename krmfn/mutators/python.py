@@ -1,0 +1,62 @@
+"""Run the Python code that a config holds or names."""
+
+import sys
+from collections.abc import Mapping
+from types import ModuleType
+from typing import Any
+
+from krmfn.krm.config import Config, join
+from krmfn.krm.context import Context, Step
+from krmfn.krm.functions import configured, params_of, role_of, run_guarded
+from krmfn.krm.record import Record
+from krmfn.krm.resource import Resource
+from krmfn.krm.resource_list import ResourceList
+from krmfn.krm.results import Failure
+from krmfn.krm.user_code import compiled
+
+_MODULE = "krmfn_step"
+
+
+class Python(Record):
+    source: str = ""
+    file: str = ""
+    # Another name for `file`.
+    path: str = ""
+    params: Mapping[str, Any] = {}
+
+    def faults(self) -> list[tuple[str, str]]:
+        if sum(map(bool, (self.source, self.file, self.path))) != 1:
+            return [("source", "give either source, which holds the code, or file, which names it")]
+        return []
+
+
+def configure(config: Config) -> Step:
+    # Beside the code, a ConfigMap's keys are the params.
+    own = ("source", "file", "path", "params") if "source" not in config.fields else ("source", "file", "params")
+    is_flat = config.kind == "ConfigMap" or (not config.kind and "params" not in config.fields)
+    others = {key: value for key, value in config.fields.items() if key not in own} if is_flat else {}
+    python = config.replace(fields={key: config.fields[key] for key in config.fields if key not in others}).read(Python)
+    name = python.file or python.path or join(config.path, "source")
+    inline = compiled(python.source, name) if python.source else None
+    flat = params_of(config.replace(fields=others))
+    params = Config(
+        fields={**flat, **python.params}, path=join(config.path, "params") if python.params else config.path
+    )
+
+    def step(resources: ResourceList, context: Context) -> None:
+        if not context.settings.allow_python:
+            raise Failure(
+                "the python step runs code from the package, with all of your rights; "
+                "if you trust it, pass --allow-python or set KRMFN_ALLOW_PYTHON=true"
+            )
+        code = inline or compiled(context.folder.read(name), name)
+        # dataclasses and typing look a class's module up by name.
+        module = sys.modules[_MODULE] = ModuleType(_MODULE)
+        scope = vars(module)
+        scope.update(resources=resources, params=params_of(params), Resource=Resource, Failure=Failure)
+        run_guarded(lambda _: exec(code, scope), resources, name)
+        for function in dict.fromkeys(value for value in scope.values() if role_of(value)):
+            if function.__module__ == _MODULE:
+                configured(function, params)(resources, context)
+
+    return step
