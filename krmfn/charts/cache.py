@@ -22,6 +22,15 @@ def _header(name: str, data: bytes) -> bytes:
     return _FORMAT + len(data).to_bytes(8) + zlib.crc32(data, zlib.crc32(os.fsencode(name))).to_bytes(4)
 
 
+def is_entry(path: str) -> bool:
+    """Whether krmfn wrote this file, or at least began to. Other programs name files by hashes too."""
+    try:
+        with open(path, "rb") as file:
+            return _FORMAT.startswith(file.read(len(_FORMAT)))
+    except OSError:
+        return False
+
+
 class Cache:
     """An area is a folder; a key may be any text, and only its hash is stored."""
 

@@ -48,9 +48,7 @@ class Downloads:
         access = access_to(location, source.login, beside)
         wish = Wish(version=source.version, digest=source.digest)
         if pin:
-            wish = Wish(
-                version=pin.version, is_locked=True, digest=pin.manifest or pin.digest * (location.kind != "oci")
-            )
+            wish = Wish(version=pin.version, is_locked=True, digest=pin.manifest or pin.digest)
         offer = self._offer(location, access, wish)
         key = (location.key, access, offer.label, offer.digest)
         archive, is_new = self.once(key, lambda: self._archive(location, offer, bool(pin or demanded)))

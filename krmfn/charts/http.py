@@ -47,6 +47,8 @@ class Request(Record):
     # With a form, the request is a POST.
     form: Mapping[str, str] | None = None
     is_archive: bool = False
+    # Statuses that are not worth another try here, though they usually are.
+    final: tuple[int, ...] = ()
 
 
 class Response(Record):
@@ -153,7 +155,7 @@ class Http:
                 took = time.monotonic() - started
                 self.settings.log(f"{public(request.url)}: {response.status}, {len(response.body)} bytes, {took:.3f}s")
                 pause = max(pause, _retry_after(response.headers.get("retry-after", "")))
-                if response.status not in _PASSING or time.monotonic() + pause >= deadline:
+                if response.status not in set(_PASSING) - set(request.final) or time.monotonic() + pause >= deadline:
                     return response
             time.sleep(pause)
 

@@ -120,7 +120,7 @@ class _Part:
     def __init__(self, raw: bytes | bytearray, start: int, end: int) -> None:
         self.raw, self.start, self.end = raw, start, end
 
-    def read(self, size: int) -> bytes:
+    def read(self, size: int = 16384, /) -> bytes:
         start, self.start = self.start, min(self.start + size, self.end)
         return bytes(self.raw[start : self.start])
 

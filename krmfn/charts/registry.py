@@ -5,7 +5,7 @@ import re
 from typing import Any
 from urllib.parse import urlencode
 
-from krmfn.charts.constraint import is_exact, newest, parse_version
+from krmfn.charts.constraint import Constraint, is_exact, newest, newest_first, parse_version
 from krmfn.charts.credentials import Access, Credentials
 from krmfn.charts.digests import as_digest, digest_of
 from krmfn.charts.http import Http, NotTls, Request, Response, joined
@@ -47,23 +47,29 @@ class Registry:
         return [tag for tag in self._tags() if is_exact(tag) and not re.match(r"v|0\d|\d+\.0\d|\d+\.\d+\.0\d", tag)]
 
     def offer(self, wish: Wish) -> Offer:
+        manifest = self.location.manifest
         tag = self.location.tag or (wish.version if wish.is_locked or parse_version(wish.version) else "")
-        wanted = self.location.manifest or ("" if tag else wish.digest)
-        if wanted:
+        if manifest:
             # A tag that has moved is an error, but one that is gone is not.
-            offer = (self._offer(tag) if tag and not wish.is_locked else None) or self._offer(wanted)
-            if offer:
-                return offer
-            if self.location.manifest:
+            offer = (self._offer(tag) if tag and not wish.is_locked else None) or self._offer(manifest)
+            if not offer:
                 self._tags()
-                raise Failure(f"{self.reference} has no manifest {wanted}; check the digest")
-        tag = tag or newest(self.versions(), wish.version) or ""
-        offer = self._offer(tag) if tag else None
-        if not offer and wish.digest:
-            offer = self._offer(wish.digest)
+                raise Failure(f"{self.reference} has no manifest {manifest}; check the digest")
+            return offer
+        offer = self._offer(tag) or self._offer(wish.digest)
+        if not offer and not tag:
+            offer = self._newest(wish)
         if not offer:
             raise self._no_match(wish.replace(version=tag or wish.version))
         return offer
+
+    def _newest(self, wish: Wish) -> Offer | None:
+        """The newest in the range, unless an older one has the archive that the digest names."""
+        tags = list(filter(Constraint(wish.version).allows, newest_first(self.versions())))
+        for tag in tags[: limits.SEARCHED_TAGS] if wish.digest else ():
+            if (offer := self._offer(tag)) and offer.digest == wish.digest:
+                return offer
+        return self._offer(tags[0]) if tags else None
 
     def _no_match(self, wish: Wish) -> Failure:
         tags, name = self._tags(), self.location.name
@@ -94,7 +100,7 @@ class Registry:
 
     def _listed(self, path: str, field: str, pages: int = limits.TAG_PAGES) -> list[str] | None:
         names: list[str] = []
-        seen = set()
+        seen: set[str] = set()
         while path not in seen and len(seen) < pages:
             seen.add(path)
             response = self._get(path)
@@ -135,9 +141,10 @@ class Registry:
     def _manifest(self, label: str) -> tuple[dict[str, Any], str] | None:
         if not re.fullmatch(r"[\w.+:-]+", label, re.ASCII):
             return None
-        response = self._get(f"{self.path}/manifests/{label.replace('+', '_')}", accept=_MANIFESTS)
-        # Asked for a layer's digest as a manifest, some registries answer with an error of their own.
-        if response.status == 404 or (response.status in (400, 500) and label.startswith("sha256:")):
+        # A Source's digest may be a layer's, and asked for that as a manifest, some registries answer with an error.
+        absent = (400, 404, 500) if label.startswith("sha256:") and label != self.location.manifest else (404,)
+        response = self._get(f"{self.path}/manifests/{label.replace('+', '_')}", accept=_MANIFESTS, final=absent)
+        if response.status in absent:
             return None
         manifest, digest = self._json(response), digest_of(bytes(response.body))
         if label.startswith("sha256:") and digest != label:

@@ -1,0 +1,126 @@
+"""The helm that krmfn installs for itself when the machine has none."""
+
+import os
+from collections.abc import Sequence
+from functools import cache
+from threading import Lock
+
+from krmfn.charts.cache import TOOLS, Cache
+from krmfn.krm import limits
+from krmfn.krm.context import Settings
+from krmfn.krm.leftovers import CleanedUp
+from krmfn.krm.results import Failure
+
+HELM_VERSION = "4.2.0"
+_CURE = "put helm on PATH, or name one with --helm"
+_one_thread = Lock()
+
+
+def installed_helm(settings: Settings) -> str:
+    """The binary's path. It lies in the cache; with no cache to write to, it lasts only for this run."""
+    if settings.cache_dir and _is_whole(path := _binary(os.path.join(settings.cache_dir, TOOLS))):
+        return path
+    if settings.offline:
+        raise Failure(f"helm is not installed, and --offline keeps krmfn from fetching it; {_CURE}")
+    with _one_thread:
+        outcome = _install(settings)
+    if isinstance(outcome, Failure):
+        raise outcome
+    return outcome
+
+
+def _binary(tools: str) -> str:
+    return os.path.join(tools, f"helm-{HELM_VERSION}", "helm")
+
+
+def _is_whole(binary: str) -> bool:
+    try:
+        with open(f"{binary}.size", "rb") as file:
+            return file.read(20) == b"%d" % os.path.getsize(binary) and os.access(binary, os.X_OK)
+    except OSError:
+        return False
+
+
+@cache
+def _install(settings: Settings) -> str | Failure:
+    import shutil
+    import tempfile
+
+    try:
+        if settings.cache_dir:
+            try:
+                Cache(settings.cache_dir).make_area(TOOLS)
+                return _install_in(os.path.join(settings.cache_dir, TOOLS), settings)
+            except OSError as error:
+                settings.log(f"cannot keep helm in the cache: {error.strerror}")
+        folder = tempfile.mkdtemp(prefix="krmfn-helm-")
+        # Never left, so the folder goes when the process ends.
+        CleanedUp(lambda: shutil.rmtree(folder)).__enter__()
+        return _install_in(folder, settings)
+    except OSError as error:
+        return Failure(f"helm is not installed, and there is no folder to install it in ({error.strerror}); {_CURE}")
+    except Failure as failure:
+        return Failure(f"helm is not installed, and krmfn {failure}; {_CURE}")
+
+
+def _install_in(tools: str, settings: Settings) -> str:
+    import shutil
+
+    from filelock import FileLock
+
+    binary, work = _binary(tools), os.path.join(tools, "unfinished")
+    with FileLock(os.path.join(tools, "lock"), timeout=limits.NETWORK_SECONDS):
+        if _is_whole(binary):
+            return binary
+        settings.log(f"installing helm {HELM_VERSION}")
+        # What a killed install has left.
+        shutil.rmtree(work, ignore_errors=True)
+        with CleanedUp(lambda: shutil.rmtree(work)):
+            os.makedirs(os.path.dirname(binary), exist_ok=True)
+            install_packages([f"kubernetes-helm=={HELM_VERSION}"], os.path.join(work, "prefix"), work)
+            os.replace(os.path.join(work, "prefix", "bin", "helm"), binary)
+            with open(f"{binary}.size", "wb") as file:
+                file.write(b"%d" % os.path.getsize(binary))
+    if not _is_whole(binary):
+        raise PermissionError(0, "programs cannot run from there")
+    return binary
+
+
+def install_packages(
+    specs: Sequence[str], prefix: str, scratch: str | None = None, seconds: float = limits.NETWORK_SECONDS
+) -> None:
+    """Install conda-forge's packages in `prefix`. Downloads lie in a folder inside `scratch` while it lasts."""
+    import asyncio
+    import shutil
+    import tempfile
+    from pathlib import Path
+
+    import rattler
+
+    async def install() -> None:
+        gateway = rattler.Gateway(cache_dir=downloads / "index")
+        machine = rattler.VirtualPackage.detect()
+        records = await rattler.solve(["conda-forge"], list(specs), gateway=gateway, virtual_packages=machine)
+        await rattler.install(records, os.path.abspath(prefix), cache_dir=downloads / "packages", show_progress=False)
+
+    os.makedirs(prefix, exist_ok=True)
+    downloads = Path(tempfile.mkdtemp(prefix="krmfn-", dir=scratch))
+    with CleanedUp(lambda: shutil.rmtree(downloads)):
+        try:
+            asyncio.run(asyncio.wait_for(install(), seconds))
+        except Exception as error:
+            # rattler's errors have no common base, and their texts can quote a proxy's login.
+            raise Failure(f"cannot install {', '.join(specs)} from conda-forge ({_cause(error)})") from error
+
+
+def _cause(error: Exception) -> str:
+    kind, text = type(error).__name__, str(error).lower()
+    if isinstance(error, TimeoutError):
+        return "it took too long"
+    if "certificate" in text:
+        return "its certificate is not trusted; name the CA's file in SSL_CERT_FILE"
+    if "no space" in text:
+        return "the disk is full"
+    if kind == "SolverError":
+        return "it has no such build for this machine"
+    return "it cannot be reached" if kind in ("GatewayError", "FetchRepoDataError") else f"the download failed: {kind}"
