@@ -4,9 +4,9 @@ import os
 from base64 import b64encode
 from urllib.parse import unquote, urlsplit
 
-from krmfn.charts.location import Location, public
+from krmfn.charts.location import Location
 from krmfn.charts.origin import Origin, origin_of
-from krmfn.charts.repositories import Added, Tls, added
+from krmfn.charts.repositories import Tls, added
 from krmfn.charts.source import AUTH_PREFIX, Login
 from krmfn.krm.record import Record
 from krmfn.krm.results import Failure
@@ -36,7 +36,7 @@ class Access(Record):
 
 
 def access_to(location: Location, login: Login | None, beside: list[str] | None = None) -> Access:
-    """`beside` is given for a dependency: the repositories of all that are declared with it."""
+    """`beside` is given for a dependency: the repositories that the top chart declares."""
     stored = stored_access(location.url)
     given = _from_login(login, origin_of(location.url), beside) if login else None
     given = given or in_url(location.url)
@@ -46,7 +46,7 @@ def access_to(location: Location, login: Login | None, beside: list[str] | None 
 def stored_access(url: str) -> Access:
     """From the repository in helm's list that `url` lies in. Its TLS settings hold for its whole host."""
     origin, path = origin_of(url), _folder(url)
-    on_host = [entry for entry in added() if _origin_or_none(entry) == origin]
+    on_host = [entry for entry in added() if _origin_or_none(entry.url) == origin]
     # A path that climbs could reach another repository on that host.
     above = [entry for entry in on_host if path.startswith(_folder(entry.url)) and "/../" not in path]
     if not above:
@@ -65,9 +65,9 @@ def _folder(url: str) -> str:
     return unquote(urlsplit(url).path).rstrip("/") + "/"
 
 
-def _origin_or_none(entry: Added) -> Origin | None:
+def _origin_or_none(url: str) -> Origin | None:
     try:
-        return origin_of(entry.url)
+        return origin_of(url)
     except Failure:
         return None
 
@@ -83,8 +83,7 @@ def _from_login(login: Login, origin: Origin, beside: list[str] | None) -> Crede
     variables = [name for name in (login.username_env, login.password_env) if name]
     if not variables:
         # A Secret names no host, so it serves a chart's dependencies only if they leave no choice.
-        remote = [url for url in beside or () if url and not url.startswith("file://")]
-        if len({tuple(public(url).split("/")[:3]) for url in remote}) > 1:
+        if beside is not None and _origins(beside) != {origin}:
             return None
         return Credentials(source="the Secret in `auth`", username=login.username, password=login.password)
     for name in variables:
@@ -107,6 +106,11 @@ def _from_login(login: Login, origin: Origin, beside: list[str] | None) -> Crede
         username=os.environ[login.username_env].strip("\r\n") if login.username_env else login.username,
         password=os.environ[login.password_env].strip("\r\n") if login.password_env else login.password,
     )
+
+
+def _origins(repositories: list[str]) -> set[Origin | None]:
+    aliases = {f"{mark}{entry.name}": entry.url for entry in added() for mark in ("@", "alias:")}
+    return {_origin_or_none(aliases.get(url, url)) for url in repositories if url and not url.startswith("file://")}
 
 
 def _stem(name: str) -> str:

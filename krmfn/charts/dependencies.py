@@ -18,7 +18,7 @@ from krmfn.krm.record import Record
 from krmfn.krm.results import Failure
 from krmfn.krm.yaml.dump import dump
 
-# Takes the dependency, its pin, archives by digest, and the repositories of the dependencies declared with it.
+# Takes the dependency, its pin, archives by digest, and the repositories that the top chart declares.
 FetchDependency = Callable[[Source, Pin | None, Mapping[str, bytes], list[str]], Chart]
 
 
@@ -52,6 +52,7 @@ class Build:
         self.earlier_digest = pin.digest if pin else ""
         self.unused_pins = list(pin.dependencies) if pin else []
         self.budget = Budget()
+        self.repositories: list[str] = []
         self.fetched: list[tuple[Source, Pin]] = []
         self.warnings: list[str] = []
 
@@ -76,11 +77,12 @@ class Build:
             present = list(self._present(files, place))
         except Failure as failure:
             raise failure.within(place.shown) from None
-        repositories = [text_at(entry, "repository") for entry in entries]
+        if not place.parents:
+            self.repositories = [text_at(entry, "repository") for entry in entries]
         chosen = []
         for at, entry in enumerate(entries):
             try:
-                chosen.append(self._choose(entry, at, files, present, place, repositories))
+                chosen.append(self._choose(entry, at, files, present, place))
             except Failure as failure:
                 raise failure.within(f'{place.shown}: dependency "{entry["name"]}"') from None
         taken = {subchart.path: subchart for subchart in chosen if subchart}
@@ -120,15 +122,10 @@ class Build:
         return present
 
     def _choose(
-        self,
-        entry: dict[str, Any],
-        at: int,
-        files: Files,
-        present: list[_Subchart],
-        place: _Place,
-        repositories: list[str],
+        self, entry: dict[str, Any], at: int, files: Files, present: list[_Subchart], place: _Place
     ) -> _Subchart | None:
-        source = Source(chart=text_at(entry, "name"), repository=repositories[at], version=text_at(entry, "version"))
+        name, repository, version = (text_at(entry, field) for field in ("name", "repository", "version"))
+        source = Source(chart=name, repository=repository, version=version)
         namesakes = [subchart for subchart in present if subchart.name == source.chart]
         fitting = next((subchart for subchart in namesakes if _allows(source, subchart.version)), None)
         if source.repository.startswith("file://"):
@@ -137,7 +134,7 @@ class Build:
         if fitting:
             return fitting
         if source.repository:
-            return self._from_repository(source, _locked_version(files, source, at), repositories)
+            return self._from_repository(source, _locked_version(files, source, at))
         if namesakes:
             self.warnings.append(
                 f"{place.shown}: charts/ holds {source.chart} {namesakes[0].version}, not {source.version}, so helm "
@@ -202,14 +199,14 @@ class Build:
     def _earlier_archives(self) -> dict[str, bytes]:
         return {digest_of(content): content for name, content in self._earlier if is_subchart_archive(name)}
 
-    def _from_repository(self, source: Source, locked: str, repositories: list[str]) -> _Subchart:
+    def _from_repository(self, source: Source, locked: str) -> _Subchart:
         wanted = source.replace(version=locked or source.version)
         pin = next((pin for pin in self.unused_pins if _pins(pin, wanted)), None)
         held = self.held
         if pin:
             self.unused_pins.remove(pin)
             held = held if pin.digest in held else self._earlier_archives
-        chart = self.fetch(wanted, pin, held, repositories)
+        chart = self.fetch(wanted, pin, held, self.repositories)
         self.budget.spend(f"{source.chart}.tgz", len(chart.archive))
         self.fetched.append((source, chart.pin))
         path = _path_for(source.chart, chart.pin.version) + ".tgz"

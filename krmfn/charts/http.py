@@ -29,6 +29,7 @@ from krmfn.krm.results import Failure
 PAUSES = (0.25, 0.75, 2.0, 4.0)
 _PASSING = (408, 429, 500, 502, 503, 504)
 _REDIRECTS = (301, 302, 303, 307, 308)
+_BAR_LOCK = threading.RLock()
 _WITHOUT_NETWORK = "to render with no network, run `krmfn vendor` first; kpt gives a container one with --allow-network"
 
 
@@ -212,7 +213,8 @@ def joined(base: str, reference: str) -> str:
 def _body(incoming: httpx.Response, request: Request, deadline: float) -> bytearray:
     length = incoming.headers.get("content-length", "")
     size = int(length) if length.isdecimal() else 0
-    too_large = Failure(f"{public(request.url)} is larger than the limit of {request.limit // limits.MIB} MiB")
+    limit = f"the limit of {request.limit // limits.MIB} MiB"
+    too_large = Failure(f"{public(request.url)} is larger than {limit}; check the address")
     if size > request.limit:
         raise too_large
     body = bytearray()
@@ -267,9 +269,6 @@ def _progress(url: str, size: int) -> Iterator[Any]:
     name = public(url).rpartition("/")[2][:40]
     with tqdm(desc=name, total=size or None, unit="B", unit_scale=True, leave=False, delay=0.2) as bar:
         yield bar
-
-
-_BAR_LOCK = threading.RLock()
 
 
 def _retry_after(text: str) -> float:

@@ -6,6 +6,7 @@ before the cut is complete. An index of any other shape is walked as events; non
 
 import json
 import re
+from functools import cached_property
 from typing import Any
 
 import yaml
@@ -65,18 +66,25 @@ class Index:
         except (ValueError, RecursionError):
             return None
 
+    @cached_property
+    def _has_odd_line_ends(self) -> bool:
+        raw = self.raw
+        if b"\r" in raw and raw.count(b"\r") != raw.count(b"\r\n"):
+            return True
+        return not raw.isascii() and any(end.encode() in raw for end in "\x85\u2028\u2029")
+
     def sliced(self, name: str) -> dict[str, Any] | None:
         """None unless the cut is sure."""
         raw = self.raw
         head = re.compile(rb"^entries: *\r?\n(?: *(?:#.*|\r)?\n)*+( +)", re.MULTILINE).search(raw, 0, 65536)
-        if not head:
+        if not head or self._has_odd_line_ends:
             return None
         first, margin = head.start(1), bytes(head[1])
         after = re.compile(rb"\n[^ \r\n#]").search(raw, first)
         last = after.start() + 1 if after else len(raw)
         key = re.compile(rb"\n%s[\"']?%s[\"']? *:" % (margin, re.escape(name.encode(errors="replace"))))
         starts = [match.start() + 1 for match in key.finditer(raw, first - 1, last)]
-        if len(starts) != 1 or raw.find(b"entries", last) >= 0:
+        if len(starts) != 1 or raw.count(b"entries", 0, first) + raw.count(b"entries", last) != 1:
             return None
         following = re.compile(rb"\n%s(?!-[ \r\n])[^ \t\r\n#]" % margin).search(raw, starts[0], last)
         start, end = starts[0], following.start() + 1 if following else last

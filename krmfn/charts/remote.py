@@ -27,7 +27,7 @@ class Remote:
     def fetch(
         self, source: Source, pin: Pin | None, held: Mapping[str, bytes], beside: list[str] | None = None
     ) -> Chart:
-        """`beside` is given for a dependency: the repositories of all that are declared with it."""
+        """`beside` is given for a dependency: the repositories that the top chart declares."""
         _check_login(source)
         source = source.replace(version=source.version.strip(), digest=as_digest(source.digest))
         location = location_of(source, pin.repository if pin else "")
