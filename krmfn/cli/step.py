@@ -6,16 +6,21 @@ from collections.abc import Sequence
 from krmfn import pipeline
 from krmfn.cli import console
 from krmfn.cli.arguments import STEP_OPTIONS, Arguments, UsageError, parse, settings_of
-from krmfn.krm.config import config_of
-from krmfn.krm.context import Context, Settings, read_file
+from krmfn.krm.config import config_map, config_of
+from krmfn.krm.context import Context, read_file
 from krmfn.krm.packages import is_kustomize, package_folder
 from krmfn.krm.resource import Resource
 from krmfn.krm.resource_list import ResourceList
 from krmfn.krm.results import Failure, Result, suggest
 from krmfn.krm.steps import Table
-from krmfn.krm.streams import Stream, read_stream
+from krmfn.krm.streams import Stream, documents, read_stream
 from krmfn.krm.writer import write_list, write_manifests
-from krmfn.krm.yaml.encoding import load
+from krmfn.krm.yaml.encoding import json_documents, load, text_of
+
+# With no input, these work on the working directory.
+LOCK_STEPS = ("vendor", "update", "outdated", "rotate")
+# These also take a package's folder, and need no kpt.
+FOLDER_STEPS = ("render", *LOCK_STEPS)
 
 
 def main(argv: Sequence[str], table: Table, only: str = "") -> int:
@@ -26,6 +31,19 @@ def main(argv: Sequence[str], table: Table, only: str = "") -> int:
         print("krmfn", version("krmfn"))
         return 0
     arguments = parse(argv, STEP_OPTIONS)
+    name, pairs, folder = step_words(arguments, table, only)
+    if arguments.has("--help"):
+        from krmfn.cli.help import help_text
+
+        print(help_text(name, table), end="")
+        return 0
+    if arguments.value("--output", "list") not in ("list", "manifests"):
+        raise UsageError("-o takes list or manifests")
+    return _Run(table, name, pairs, arguments).run(folder)
+
+
+def step_words(arguments: Arguments, table: Table, only: str = "") -> tuple[str, dict[str, str], str]:
+    """The step's name, the KEY=VALUE pairs and the package's folder, each of which may be empty."""
     words = [word for word in arguments.words if "=" not in word]
     name = only or (words.pop(0) if words else "")
     if name and name not in table:
@@ -34,37 +52,29 @@ def main(argv: Sequence[str], table: Table, only: str = "") -> int:
         if name in COMMANDS:
             raise UsageError(f"{name} is a command, and comes before any option: krmfn {name} ...")
         raise UsageError(f'there is no step or command "{name}"; {suggest(name, [*table, *COMMANDS])}')
-    if arguments.has("--help"):
-        from krmfn.cli.help import help_text
-
-        print(help_text(name, table), end="")
-        return 0
-    if arguments.value("--output", "list") not in ("list", "manifests"):
-        raise UsageError("-o takes list or manifests")
     if words and (len(words) > 1 or name not in FOLDER_STEPS):
         raise UsageError(f'"{words[-1]}" is neither a step nor KEY=VALUE; input comes on stdin, a config by --config')
-    if any(word.startswith("=") for word in arguments.words):
+    pairs = dict(word.split("=", 1) for word in arguments.words if "=" in word)
+    if "" in pairs:
         raise UsageError("a KEY=VALUE pair has no key")
-    return _Run(table, name, arguments, settings_of(arguments)).run(words[0] if words else "")
-
-
-# These also work on a package's folder, with no kpt.
-FOLDER_STEPS = ("render", "vendor", "update", "outdated", "rotate")
+    if pairs and arguments.has("--config") and name not in LOCK_STEPS:
+        raise UsageError("give either --config or KEY=VALUE pairs, not both")
+    return name, pairs, words[0] if words else ""
 
 
 class _Run:
-    def __init__(self, table: Table, name: str, arguments: Arguments, settings: Settings) -> None:
-        self.table, self.name, self.arguments, self.settings = table, name, arguments, settings
-        self.pairs = dict(word.split("=", 1) for word in arguments.words if "=" in word)
-        if self.pairs and arguments.has("--config") and name not in FOLDER_STEPS[1:]:
-            raise UsageError("give either --config or KEY=VALUE pairs, not both")
+    def __init__(self, table: Table, name: str, pairs: dict[str, str], arguments: Arguments) -> None:
+        self.table, self.name, self.pairs, self.arguments = table, name, pairs, arguments
+        self.settings = settings_of(arguments)
 
     def run(self, folder: str) -> int:
         raw = b"" if folder else console.read_input()
-        if folder or (self.name in FOLDER_STEPS[1:] and not raw.strip() and not self.arguments.has("--output")):
+        if folder or (self.name in LOCK_STEPS and not raw.strip() and not self.arguments.has("--output")):
             from krmfn.cli.folder import run_in_folder
 
-            return run_in_folder(self.table, self.name, self.pairs, folder, self.arguments, self.settings)
+            config = read_config(self.arguments.value("--config")) if self.arguments.has("--config") else None
+            pairs = config_map(self.pairs) if self.pairs else None
+            return run_in_folder(self.table, self.name, folder, config, pairs, self.settings)
         output = console.Output()
         resources = ResourceList()
         try:
@@ -97,7 +107,7 @@ class _Run:
             config_file=self.arguments.value("--config") and os.path.abspath(self.arguments.value("--config")),
         )
         config = config_of(resources.config)
-        if self.name in FOLDER_STEPS[1:] and self.pairs:
+        if self.name in LOCK_STEPS and self.pairs:
             config = config_of(config_map(self.pairs))
         pipeline.run(self.table, self.name, config, resources, context)
         if as_list:
@@ -107,7 +117,9 @@ class _Run:
     def config(self, stream: Stream) -> Resource | None:
         if self.arguments.has("--config"):
             return read_config(self.arguments.value("--config"))
-        return config_map(self.pairs) if self.pairs else stream.config
+        # For the steps that tend locks, pairs only choose among the config's releases.
+        chooses = self.name in LOCK_STEPS and stream.config
+        return config_map(self.pairs) if self.pairs and not chooses else stream.config
 
     def unchanged(self, raw: bytes, results: list[Result]) -> list[bytes]:
         """The input again, with the results if it has a place for them."""
@@ -120,11 +132,6 @@ class _Run:
         return [raw]
 
 
-def config_map(pairs: dict[str, str]) -> Resource:
-    """The config that `kpt fn eval -- KEY=VALUE` makes."""
-    return Resource({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "function-input"}, "data": pairs})
-
-
 def read_config(path: str) -> Resource:
     raw = read_file(path, path)
     try:
@@ -135,4 +142,7 @@ def read_config(path: str) -> Resource:
         raise Failure(
             f"{path}: this is no config, since it has no kind; start it with `kind: Render` or `kind: ConfigMap`"
         )
-    return Resource(data)
+    # Its text is kept where it can be, for a repeated key to be seen.
+    text = text_of(raw)
+    spans = list(documents(text))
+    return Resource(text[slice(*spans[0])] if len(spans) == 1 and json_documents(text) is None else data)

@@ -28,6 +28,10 @@ class Settings(Record):
     allow_python: bool = False
     verbose: bool = False
 
+    def tell(self, message: str) -> None:
+        """For stderr alone, where a result would change output that is otherwise the input."""
+        print(message, file=sys.stderr)
+
     def log(self, message: str) -> None:
         """For what differs from run to run, such as timings and cache hits. Shown only under -v."""
         if self.verbose:

@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 
 from krmfn.krm.resource import Resource
+from krmfn.krm.results import Failure
+from krmfn.krm.yaml.document import LARGE
 
 KUBE_VERSION = "1.34.0"
 CRD = "CustomResourceDefinition"
@@ -58,7 +60,8 @@ class Scopes:
     """Which kinds are namespaced: the built-in ones, and those that the given CRDs define."""
 
     def __init__(self, resources: Iterable[Resource]) -> None:
-        self._resources = list(resources)
+        # Read only if a kind is not built in.
+        self._resources = resources
         self._defined: dict[tuple[str, str], bool] | None = None
 
     def is_namespaced(self, resource: Resource) -> bool | None:
@@ -79,7 +82,22 @@ def _scope(crd: Resource) -> tuple[tuple[str, str], bool]:
 
 def served_versions(crd: Resource) -> list[str]:
     """`group/version` and `group/version/Kind` for each version that a CRD serves, as helm lists them."""
+    crd = _without_schemas(crd)
     group, kind = crd.peek("spec", "group"), crd.peek("spec", "names", "kind")
     versions = crd.peek("spec", "versions") or [{"name": crd.peek("spec", "version")}]
     names = [one.get("name") for one in versions if isinstance(one, dict) and one.get("served", True)]
     return [served for name in names if name for served in (f"{group}/{name}", f"{group}/{name}/{kind}")]
+
+
+def _without_schemas(crd: Resource) -> Resource:
+    """Cut the schemas out as text, if what is left still parses. They are all but a few lines of a CRD."""
+    import re
+
+    if len(crd.text) < LARGE:
+        return crd
+    outline = Resource(re.sub(r"\n( +)openAPIV3Schema:(?:\n\1 [^\n]*|\n(?=\n))++", "", crd.text))
+    try:
+        outline.peek("spec")
+    except Failure:
+        return crd
+    return outline

@@ -176,6 +176,11 @@ def place(resource: Resource, path: str, at: int = 0) -> None:
     resource._place = (path, at)
 
 
+def is_placed(resource: Resource) -> bool:
+    """Whether krmfn itself, rather than an annotation, says which file holds it."""
+    return resource._place is not None
+
+
 def as_typed(resource: Resource) -> dict[str, Any]:
     """Its data, with each number and boolean as the `Bare` text that was typed."""
     typed: dict[str, Any] = verbatim(Document(resource.text).root())

@@ -94,7 +94,7 @@ def view(whole: ResourceList, items: Iterable[Resource]) -> ResourceList:
 
 
 def merge(whole: ResourceList, before: Collection[Resource], part: ResourceList) -> None:
-    """Give the places of `before` in `whole` to the items of `part`. A new item follows the one that it follows there."""
+    """Give the places of `before` in `whole` to the items of `part`. A new item stays behind its predecessor."""
     old = set(before)
     following: dict[Resource | None, list[Resource]] = {None: []}
     current = None

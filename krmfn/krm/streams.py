@@ -190,7 +190,10 @@ def _slice_list(text: str, start: int, end: int) -> Stream | None:
     at = order.index("items")
     head, tail = ("".join(members[key] for key in keys if key != "results") for keys in (order[:at], order[at + 1 :]))
     head = _decoded(text, 0, start) + head + _decoded(text, start + spans["items"][0], offset)
-    return _list_stream(items, data).replace(head=head, tail=tail)
+    stream = _list_stream(items, data).replace(head=head, tail=tail)
+    # Its text is kept where it can be, for a repeated key to be seen.
+    config = stream.config and slices.below_key(members["functionConfig"])
+    return stream.replace(config=Resource(config)) if config else stream
 
 
 def _comments_above(body: str, dash: int, column: int) -> int:

@@ -1,9 +1,8 @@
 """One YAML map, kept as its text and parsed one top-level key at a time."""
 
-import re
 from typing import Any
 
-from krmfn.krm.yaml import dump, slices
+from krmfn.krm.yaml import dump, hints, slices
 from krmfn.krm.yaml.align import same
 from krmfn.krm.yaml.encoding import unix_lines
 from krmfn.krm.yaml.nodes import MAP, Node, YamlError, check, copy, parse, repeated_keys
@@ -82,29 +81,27 @@ class Document:
         written = dict.fromkeys(self._spans or self.root().value)
         return [key for key in written | self._edits if self._edits.get(key) is not ABSENT]
 
-    def keys_mentioning(self, *words: str, only: str | None = None) -> list[str]:
-        """The keys in or below which all `words`, of letters and digits, may stand. The others are not parsed."""
+    def keys_mentioning(self, *words: str, scalar: str = "", only: str | None = None) -> list[str]:
+        """The keys in or below which all `words` and a whole `scalar` may stand. The others are not parsed."""
         text = self._text
         spans = self._sections() or {}
-        if "&" in text:
-            # An alias can bring the words from another section. Parsing that one, if it is small, tells.
-            for key, (start, end) in spans.items():
-                if end - start <= LARGE or re.compile(r"&(?<=[:-] &)[\w-]+\s").search(text, start, end):
-                    self.node(key)
+        for key, span in spans.items():
+            # An alias can bring the words from another section. Parsing the one with the anchor tells.
+            if hints.may_have_anchor(text, span):
+                self.node(key)
         if self._spans is None:
             return [key for key in self.keys() if only in (None, key)]
         found = [
             key
             for key, span in spans.items()
-            if only in (None, key) and key not in self._edits and _may_hold(text, span, words)
+            if only in (None, key) and key not in self._edits and hints.may_hold(text, span, words, scalar)
         ]
         return found + [key for key, value in self._edits.items() if only in (None, key) and value is not ABSENT]
 
-    def keys_below(self, key: str) -> list[str] | None:
-        """The keys of a top-level block map, and perhaps more, from its lines alone. None if that takes a parser."""
-        section = None if key in self._edits else self._section(key)
-        body = slices.below_key(section) if section else None
-        return list(spans) if body and (spans := slices.map_members(body)) else None
+    def lacks(self, key: str, inner: str) -> bool:
+        """Whether the lines alone show that a top-level map has no key `inner`. False if they cannot."""
+        span = None if key in self._edits else (self._sections() or {}).get(key)
+        return span is not None and hints.lacks_key(self._text, span, inner)
 
     def get(self, key: str) -> Any:
         """A key's data, to read or change; ABSENT if there is none."""
@@ -122,6 +119,8 @@ class Document:
         """The data at a path, to read only; None if there is none. It parses no more than it must."""
         if key in self._edits:
             return _dig(self._edits[key], below)
+        if below and len(self._text) > LARGE and self.lacks(key, below[0]):
+            return None
         if below and len(self._text) > LARGE and (section := self._section(key)) and len(section) > LARGE:
             try:
                 return _peek_large(section, below)
@@ -194,14 +193,6 @@ class Document:
 
 def document_of(data: dict[str, Any]) -> Document:
     return Document(dump.dump(data))
-
-
-def _may_hold(text: str, span: tuple[int, int], words: tuple[str, ...]) -> bool:
-    if all(text.find(word, *span) >= 0 for word in words):
-        return True
-    # In double quotes, an escape can spell a letter, or join two lines.
-    escape = r"\\(?:(?:x|u00|U000000)(?:2[dD]|3\d|[4-7])|(?<=[\w-]\\)\n *[\w-])"
-    return text.find("\\", *span) >= 0 and re.compile(escape).search(text, *span) is not None
 
 
 def _check(section: str) -> None:

@@ -82,7 +82,7 @@ def load_all(source: str | bytes, as_typed: bool = False) -> list[Any]:
     text = text_of(source) if isinstance(source, bytes) else unix_lines(source.removeprefix("\ufeff"))
     documents = json_documents(text)
     if documents is not None:
-        return documents if as_typed else resolved(documents)  # type: ignore[no-any-return]
+        return documents if as_typed else resolved(documents)
     roots = (root for root in parse_all(text) if root.kind != SCALAR or root.value is not None)
     return [verbatim(root) if as_typed else copy(root.value) for root in roots]
 

@@ -55,14 +55,17 @@ class Node:
         target: Node = self.children[0] if self.kind == ALIAS else self
         return target
 
-    def members(self) -> dict[str, tuple["Node", "Node"]]:
-        """A map's key and value nodes by name, merged ones included."""
+    def members(self, merges_in_order: bool = False) -> dict[str, tuple["Node", "Node"]]:
+        """A map's key and value nodes by name, merged ones included.
+
+        In YAML a map's own keys beat merged ones. In helm, `merges_in_order`, whichever stands last wins.
+        """
         own: dict[str, tuple[Node, Node]] = {}
         merged: dict[str, tuple[Node, Node]] = {}
         for key, value in self.entries():
             if key.is_merge_key():
                 for source in reversed(_merge_sources(value)):
-                    merged.update(source.members())
+                    (own if merges_in_order else merged).update(source.members(merges_in_order))
             else:
                 own[key.text] = (key, value)
         return merged | own
@@ -81,16 +84,16 @@ def copy(value: Any) -> Any:
     return [copy(item) for item in value] if kind is list else value
 
 
-def verbatim(node: Node) -> Any:
+def verbatim(node: Node, merges_in_order: bool = False) -> Any:
     """The node's data, with `Bare` text for each number and boolean."""
     node = node.followed()
     if node.kind == MAP:
         return {
-            Bare(name) if key.value not in (name, None) else name: verbatim(value)
-            for name, (key, value) in node.members().items()
+            Bare(name) if key.value not in (name, None) else name: verbatim(value, merges_in_order)
+            for name, (key, value) in node.members(merges_in_order).items()
         }
     if node.kind == LIST:
-        return [verbatim(child) for child in node.children]
+        return [verbatim(child, merges_in_order) for child in node.children]
     return node.value if node.value is None or isinstance(node.value, str) else Bare(node.text)
 
 

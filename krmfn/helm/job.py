@@ -1,0 +1,161 @@
+"""One release, from its chart to its resources. Jobs run in threads, and change nothing that they share."""
+
+import os
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import cached_property
+
+from krmfn.charts.source import Chart
+from krmfn.helm import lock
+from krmfn.helm.engine import Call
+from krmfn.helm.manifests import Manifest
+from krmfn.helm.obtain import obtain_chart, obtain_values, with_default_values
+from krmfn.helm.options import Options
+from krmfn.helm.release import Release
+from krmfn.helm.runs import Output, Runs
+from krmfn.helm.workspace import Files
+from krmfn.krm.kinds import CRD, Scopes, served_versions
+from krmfn.krm.resource import Resource
+from krmfn.krm.results import Failure, listed
+from krmfn.krm.streams import read_stream
+
+
+class Job:
+    def __init__(
+        self,
+        release: Release,
+        files: Files,
+        items: Sequence[Resource],
+        user_crds: "Definitions",
+        earlier: Mapping[str, Resource],
+        locked: lock.Locked | None,
+    ) -> None:
+        self.release, self.files, self.items, self.user_crds = release, files, items, user_crds
+        self.earlier, self.locked = earlier, locked
+        # The jobs that it needs, directly or not.
+        self.needed: list[Job] = []
+        self.crds = Definitions(lambda: iter(()))
+        self.manifests: list[Manifest] = []
+        self.warnings: list[str] = []
+        self.generated: lock.Generated | None = None
+        # Ids of the resources whose generated values were kept.
+        self.restored: set[str] = set()
+        self.failure: BaseException | None = None
+
+    @cached_property
+    def chart(self) -> Chart:
+        pin = self.locked.pin if self.locked and self.locked.answers(self.release.source) else None
+        return obtain_chart(self.release, pin, self.files, self.items)
+
+    def run(self) -> None:
+        release, workspace = self.release, self.files.workspace
+        chart = self.chart
+        self._check_chart(chart)
+        values = obtain_values(release.layers, chart, self.files, self.items)
+        if release.default_values:
+            chart = with_default_values(chart, obtain_values(release.default_values, chart, self.files, self.items))
+        known = [self.user_crds, *(job.crds for job in self.needed)]
+        call = Call(
+            name=release.name,
+            namespace=release.namespace,
+            kube_version=release.kube_version,
+            values=values.text,
+            api_versions=tuple(sorted({*release.api_versions, *(name for crds in known for name in crds.served)})),
+            crds=release.crds,
+            flags=(*release.flags, *values.flags),
+        )
+        runs = Runs(workspace.helm, chart, call, values)
+        plain = runs.plain()
+        self.crds = Definitions(lambda: self._own_crds(plain, runs))
+        options = Options(release, Scopes(crd for crds in (*known, self.crds) for crd in crds.resources))
+        self.warnings += plain.warnings
+        self.manifests = options.apply(self._stable(plain, runs, options), self.warnings.append)
+        if not self.manifests:
+            self.warnings.append("it gives no resources; check the values, and what is included and excluded")
+
+    def _check_chart(self, chart: Chart) -> None:
+        workspace = self.files.workspace
+        self.warnings += chart.warnings
+        if workspace.context.settings.locked:
+            lock.require_unchanged(self.locked, lock.locked(self.release, chart, None))
+        vendored = workspace.vendored(self.files.package)
+        if vendored and chart.digest not in vendored and not self.release.archive:
+            edited = chart.is_local and vendored.has_chart(chart.pin.name)
+            cause = "was edited since it was vendored, and is used as edited" if edited else "is not vendored"
+            self.warnings.append(f"{chart.pin.name} {chart.pin.version} {cause}; run `krmfn vendor`")
+
+    def _own_crds(self, plain: Output, runs: Runs) -> Iterator[Resource]:
+        yield from (manifest.resource for manifest in plain.manifests if manifest.resource.kind == CRD)
+        for content in () if self.release.crds else runs.templates.crd_files():
+            try:
+                yield from (item for item in read_stream(content).items if item.kind == CRD)
+            except Failure:
+                continue
+
+    def _stable(self, plain: Output, runs: Runs, options: Options) -> list[Manifest]:
+        if not plain.functions:
+            return plain.manifests
+        if self.earlier or self.files.workspace.context.stateful:
+            from krmfn.helm.generated import Keeper
+
+            keeper = Keeper(runs, self.earlier, self.locked.generated if self.locked else None, options.is_kept)
+            manifests = keeper.keep(plain)
+            self.generated, self.restored = keeper.state, keeper.restored
+            self.warnings += keeper.warnings
+            return manifests
+        suspects = [
+            one.resource for one in plain.manifests if one.id in plain.suspects and options.is_kept(one.resource)
+        ]
+        if suspects:
+            names = listed(f"{one.kind} {one.name}" for one in suspects)
+            self.warnings.append(
+                f"generated values will differ on the next run ({names}), "
+                "since there is no earlier output to keep them from; set them in the values, or render into a package"
+            )
+        return plain.manifests
+
+
+class Definitions:
+    """Some CRDs, looked for only when they are asked about."""
+
+    def __init__(self, find: Callable[[], Iterator[Resource]]) -> None:
+        self._find = find
+
+    @cached_property
+    def resources(self) -> list[Resource]:
+        return list(self._find())
+
+    @cached_property
+    def served(self) -> list[str]:
+        return [name for crd in self.resources for name in served_versions(crd)]
+
+
+def run_all(jobs: Sequence[Job]) -> None:
+    """Run the jobs side by side, each after those that it needs. A job's failure is left in the job."""
+    if len(jobs) == 1:
+        return _attempt(jobs[0])
+    import threading
+
+    done = {job: threading.Event() for job in jobs}
+    # A job needs fewer jobs than any that needs it, so this order never leaves all workers waiting.
+    queue = iter(sorted(jobs, key=lambda job: len(job.needed)))
+
+    def work() -> None:
+        for job in queue:
+            for needed in job.needed:
+                done[needed].wait()
+            if not any(needed.failure for needed in job.needed):
+                _attempt(job)
+            done[job].set()
+
+    for _ in range(min(len(jobs), 2 * (os.cpu_count() or 1), 16)):
+        threading.Thread(target=work, daemon=True).start()
+    for event in done.values():
+        event.wait()
+    return None
+
+
+def _attempt(job: Job) -> None:
+    try:
+        job.run()
+    except Exception as error:
+        job.failure = error

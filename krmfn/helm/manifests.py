@@ -1,0 +1,106 @@
+"""What helm printed, as resources that kpt and kustomize can take."""
+
+import hashlib
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from krmfn.krm.record import Record
+from krmfn.krm.resource import Resource, as_typed, document
+from krmfn.krm.results import Failure
+from krmfn.krm.streams import documents, read_stream
+from krmfn.krm.writer import unindented
+from krmfn.krm.yaml.dump import dump
+from krmfn.krm.yaml.encoding import decode, json_documents, unix_lines, utf8
+from krmfn.krm.yaml.nodes import MAP, YamlError, parse
+from krmfn.krm.yaml.slices import first_column
+
+_SOURCE = "# Source: "
+
+
+class Manifest(Record):
+    # The chart's file that it came from.
+    source: str
+    # Stands for its identity as helm gave it, whatever later steps rename.
+    id: str
+    resource: Resource
+
+
+def resource_id(group: str, kind: str, namespace: str, name: str) -> str:
+    return hashlib.sha256(f"{group}/{kind}/{namespace}/{name}".encode()).hexdigest()[:12]
+
+
+def id_of(resource: Resource, namespace: str) -> str:
+    """A resource in the release's own namespace has the same id whether or not it says so."""
+    return resource_id(resource.group, resource.kind, resource.namespace or namespace, resource.name)
+
+
+def split(printed: bytes, release: str, namespace: str) -> tuple[list[Manifest], list[str]]:
+    """The resources, and warnings about them."""
+    text = utf8(printed).decode("latin-1")
+    manifests: list[Manifest] = []
+    warnings: list[str] = []
+    source, done = "the chart", 0
+    for start, end in documents(text):
+        # In a file with several documents, only the first is sure to have the comment; it may hold nothing else.
+        at = text.rfind("---\n" + _SOURCE, max(done - 4, 0), start + len(_SOURCE))
+        if at >= 0:
+            source = text[at + 4 + len(_SOURCE) : text.index("\n", at + 4)].encode("latin-1").decode(errors="replace")
+        done = end
+        try:
+            for resource in _resources(text[start:end], source):
+                warnings += _make_acceptable(resource, source, release, manifests)
+                manifests.append(Manifest(source=source, id=id_of(resource, namespace), resource=resource))
+        except YamlError as error:
+            raise error.within(f"the output of {source}") from None
+    return manifests, warnings
+
+
+def _resources(piece: str, source: str) -> Iterator[Resource]:
+    text = unix_lines(piece if piece.isascii() else decode(piece.encode("latin-1")))
+    comment = f"{_SOURCE}{source}\n"
+    text = text.removeprefix(comment)
+    if text.endswith("\n\n") and not re.search(r"[|>]\d?\+", text):
+        text = text.rstrip("\n") + "\n"
+    if re.match(r"(?:\s+|#.*)*+\{", text):
+        (data,) = json_documents(text) or [as_typed(Resource(text))]
+        text = dump(data)
+    resource = Resource(comment + text.lstrip("\n"))
+    if first_column(text) > 0:
+        resource = Resource(comment + unindented(Resource(text)))
+    if "\nkind:" not in resource.text and parse(resource.text).kind != MAP:
+        raise Failure(f"{source} printed a document that is not a map; correct the template")
+    if resource.kind.endswith("List") and "items" in resource:
+        for item in read_stream(resource.text.encode()).items:
+            yield from _resources(unindented(item).encode().decode("latin-1"), source)
+    elif resource.kind or len(resource):
+        yield resource
+
+
+def _make_acceptable(resource: Resource, source: str, release: str, before: list[Manifest]) -> list[str]:
+    warnings = []
+    repeated = document(resource).tidy()
+    for key in ("apiVersion", "kind"):
+        if not resource.peek(key):
+            raise Failure(f"{source} printed a document with no {key}; correct the template, or the values it prints")
+    if not resource.name:
+        prefix = resource.peek("metadata", "generateName")
+        if not isinstance(prefix, str) or not prefix:
+            raise Failure(f"{source} printed a {resource.kind} with no metadata.name; set the value that names it")
+        ordinal = sum(other.source == source for other in before)
+        resource["metadata"]["name"] = prefix[:58] + resource_id(release, resource.kind, source, str(ordinal))[:5]
+        warnings.append(
+            f"{resource.kind} {resource.name} had only a generateName, which kpt and `kubectl apply` refuse, "
+            "so it has this fixed name; delete it from the cluster to have it made again"
+        )
+    for path in repeated:
+        warnings.append(
+            f"{source}: {resource.kind} {resource.name} has the key {path} twice, and the last one wins; "
+            "if a value of yours adds it, remove that"
+        )
+    annotations: Any = resource.peek("metadata", "annotations")
+    if not isinstance(annotations, dict | None):
+        if annotations:
+            raise Failure(f"{source}: the annotations of {resource.kind} {resource.name} are not a map; correct them")
+        resource["metadata"]["annotations"] = None
+    return warnings

@@ -1,0 +1,148 @@
+"""What a dialect makes of a config. Nothing here knows which dialect that was."""
+
+from collections.abc import Callable
+from typing import Literal
+
+from krmfn.charts.source import Source
+from krmfn.helm.values import Layer
+from krmfn.krm.context import Step
+from krmfn.krm.kinds import KUBE_VERSION
+from krmfn.krm.record import Record
+from krmfn.krm.resource import Resource
+from krmfn.krm.results import Failure
+from krmfn.krm.selectors import Selector
+
+INLINE = "inline"
+Hooks = Literal["install", "all", "none"]
+Secrets = Literal["keep", "drop", "fail"]
+
+
+class SecretRef(Record):
+    """A Secret among the items, with the keys `username` and `password`."""
+
+    name: str
+    namespace: str = ""
+    """Needed only if several Secrets have that name."""
+
+
+class Release(Record):
+    name: str
+    source: Source
+    # Tells it from the config's other releases, where `name` would not.
+    key: str = ""
+    namespace: str = "default"
+    # Lowest first.
+    layers: tuple[Layer, ...] = ()
+    kube_version: str = KUBE_VERSION
+    api_versions: tuple[str, ...] = ()
+    # Keys of releases of the same config.
+    needs: tuple[str, ...] = ()
+    login_secret: SecretRef | None = None
+    # Empty: provenance is not checked.
+    keyring: str = ""
+    # A chart that the config itself holds. `source` then only names it.
+    archive: bytes = b""
+    # Files of the chart that together take the place of its values.yaml.
+    default_values: tuple[Layer, ...] = ()
+    # Further flags for `helm template`. They stand on a command line, so they hold no secret.
+    flags: tuple[str, ...] = ()
+
+    crds: bool = True
+    hooks: Hooks = "install"
+    # With `hooks="all"`: whether test hooks are among them.
+    tests: bool = True
+    fill_namespace: bool = True
+    create_namespace: bool = False
+    keep_annotations: bool = False
+    include: tuple[Selector, ...] = ()
+    exclude: tuple[Selector, ...] = ()
+    secrets: Secrets = "keep"
+    allow_secrets: tuple[str, ...] = ()
+    # These see this release's output only.
+    mutators: tuple[Step, ...] = ()
+
+    # A folder ending in `/`, a file, or a function that names each resource's file. Empty: `<name>/`.
+    output: str | Callable[[Resource], str] = ""
+    # Which items that no config owns are another tool's earlier output, to be replaced on the first render.
+    takes_over: Literal["nothing", "same identity", "same files"] = "nothing"
+
+    @property
+    def id(self) -> str:
+        return self.key or self.name
+
+
+class Site(Record):
+    """Where a config stands."""
+
+    package: str = ""
+    # Its file within that package. Empty for an inline config.
+    file: str = ""
+    in_kptfile: bool = False
+    # Where a file's items are configs to several steps: the step that this one is for.
+    step: str = ""
+
+    @property
+    def config(self) -> str:
+        """What owner annotations and locks call it."""
+        return (self.file or INLINE) + (f"#{self.step}" if self.step else "")
+
+
+class Plan(Record):
+    """All that one config asks for."""
+
+    site: Site
+    releases: tuple[Release, ...]
+    # These see every item.
+    mutators: tuple[Step, ...] = ()
+    validators: tuple[Step, ...] = ()
+    kustomization: bool = False
+    # Files that the dialect read, by their paths from the package's folder. `vendor` stores them.
+    reads: tuple[str, ...] = ()
+
+
+def name_fault(name: str) -> str:
+    """Why helm would refuse this release name; empty if it would not."""
+    labels = name.split(".")
+    if len(name) <= 53 and all(_is_label(label) for label in labels):
+        return ""
+    return f'"{name}" is no release name; use at most 53 lower-case letters, digits, `-` and `.`'
+
+
+def namespace_fault(name: str) -> str:
+    if len(name) <= 63 and _is_label(name):
+        return ""
+    return f'"{name}" is no namespace; use at most 63 lower-case letters, digits and `-`'
+
+
+def output_fault(path: str) -> str:
+    if path.startswith("/") or ".." in path or "\\" in path or not path.isprintable():
+        return f'"{path}" must be a path inside the package, with no `..`, `\\` or leading `/`'
+    return ""
+
+
+def kube_version_fault(version: str) -> str:
+    numbers = version.removeprefix("v").partition("-")[0].partition("+")[0].split(".")
+    if 2 <= len(numbers) <= 3 and all(number.isascii() and number.isdigit() for number in numbers):
+        return ""
+    return f'"{version}" is no Kubernetes version; write one such as {KUBE_VERSION}'
+
+
+def version_fault(constraint: str) -> str:
+    if not constraint:
+        return ""
+    from krmfn.charts.constraint import Constraint
+
+    try:
+        Constraint(constraint)
+    except Failure as failure:
+        return str(failure)
+    return ""
+
+
+def api_version_fault(name: str) -> str:
+    is_one = name.isascii() and name.replace("/", "").replace(".", "").replace("-", "").isalnum()
+    return "" if is_one else f'"{name}" is no API version; write one such as monitoring.coreos.com/v1/ServiceMonitor'
+
+
+def _is_label(text: str) -> bool:
+    return bool(text) and not text.strip("abcdefghijklmnopqrstuvwxyz0123456789-") and text.strip("-") == text

@@ -1,0 +1,134 @@
+"""The runs of helm for one release, and the cache that can spare the usual one."""
+
+import hashlib
+import marshal
+import time
+from collections.abc import Callable, Collection
+from functools import cached_property
+
+from krmfn.charts.cache import Cache
+from krmfn.charts.source import Chart
+from krmfn.helm.engine import Call, Helm, HelmFailure
+from krmfn.helm.manifests import Manifest, split
+from krmfn.helm.templates import Templates
+from krmfn.helm.values import Values
+from krmfn.krm.record import Record
+from krmfn.krm.resource import Resource
+from krmfn.krm.results import Failure
+
+# Raise it when the same run of helm would give another `Output`.
+_CACHE_FORMAT = 1
+_AREA = "output"
+
+
+class Output(Record):
+    manifests: list[Manifest]
+    warnings: list[str]
+    # Those of `templates.GENERATORS` and `lookup` that the chart can call.
+    functions: frozenset[str] = frozenset()
+    # Ids of the resources that seem to hold generated values.
+    suspects: tuple[str, ...] = ()
+    # Then two runs, over a second apart, have agreed on it.
+    cached: bool = False
+
+
+class Runs:
+    def __init__(self, helm: Helm, chart: Chart, call: Call, values: Values) -> None:
+        self.helm, self.chart, self.call, self.values = helm, chart, call, values
+        self.templates = Templates(chart, call.values)
+
+    @cached_property
+    def inputs(self) -> bytes:
+        """All that the output depends on, apart from helm itself. It holds the values in clear."""
+        call = self.call
+        parts = (
+            self.chart.digest,
+            call.name,
+            call.namespace,
+            call.kube_version,
+            call.api_versions,
+            call.crds,
+            call.flags,
+        )
+        return repr(parts).encode() + call.values
+
+    def plain(self) -> Output:
+        """What `helm template` gives."""
+        settings = self.helm.settings
+        if settings.cache_dir is None or self.helm.is_shim:
+            return self._examined()[0]
+        cache = Cache(settings.cache_dir)
+        key = hashlib.sha256(f"{_CACHE_FORMAT} {marshal.version} {self.helm.build}".encode() + self.inputs).hexdigest()
+        stored = cache.read(_AREA, key)
+        digest, seen_at, entry = marshal.loads(stored) if stored else ("", 0.0, None)
+        if entry:
+            settings.log(f"helm's output for {self.call.name} is in the cache")
+            manifests = [Manifest(source=source, id=id, resource=Resource(text)) for source, id, text in entry[0]]
+            return Output(manifests=manifests, warnings=entry[1], functions=entry[2], cached=True)
+        started = time.time()
+        output, may_be_cached = self._examined()
+        if output.suspects or not may_be_cached():
+            return output
+        texts = [(manifest.source, manifest.id, manifest.resource.text) for manifest in output.manifests]
+        new_digest = hashlib.sha256()
+        for _, _, text in texts:
+            new_digest.update(text.encode())
+        # A time stamp can be the same in two runs that follow each other closely.
+        if not digest:
+            cache.write(_AREA, key, marshal.dumps((new_digest.hexdigest(), time.time(), None)))
+        elif digest != new_digest.hexdigest():
+            cache.write(_AREA, key, marshal.dumps(("varies", 0.0, None)))
+        elif started - seen_at > 1:
+            cache.write(_AREA, key, marshal.dumps((digest, seen_at, (texts, output.warnings, output.functions))))
+        return output
+
+    def _examined(self) -> tuple[Output, Callable[[], bool]]:
+        from krmfn.helm.suspects import Suspects
+
+        output = self.run(meanwhile=lambda: self.templates.reached)
+        suspects = Suspects(output.manifests, self.templates, self.call)
+        output = output.replace(
+            functions=self.templates.reached, suspects=tuple(manifest.id for manifest in suspects.generated())
+        )
+        return output, lambda: not self._remote_schema and suspects.may_be_cached(self.values)
+
+    def run(
+        self,
+        later: bool = False,
+        meanwhile: Callable[[], object] | None = None,
+        kubeconfig: bytes = b"",
+        secrets: Collection[str] = (),
+    ) -> Output:
+        """One run. With `later`, the chart sees another time."""
+        call, warnings = self.call, []
+        unreachable = [url for url in self._remote_schema if self.helm.settings.offline or url.startswith("file:")]
+        if unreachable:
+            call = call.replace(flags=(*call.flags, "--skip-schema-validation"))
+            cause = "a file outside the chart" if unreachable[0].startswith("file:") else "the network, which is off"
+            warnings.append(f"the values were not checked against the chart's schema: its $ref needs {cause}")
+        if later and ("now" in self.templates.through_tpl or "ago" in self.templates.reached):
+            # These read the clock where `archive` cannot shift it.
+            time.sleep(1.1)
+        secrets = [*self.values.secrets, *secrets]
+        try:
+            printed = self.helm.template(self.templates.archive(later), call, meanwhile, kubeconfig)
+        except HelmFailure as failure:
+            from krmfn.helm import complaints
+
+            raise Failure(complaints.error_message(failure.err, secrets)) from None
+        if printed.err:
+            from krmfn.helm import complaints
+
+            warnings += complaints.warnings(printed.err, secrets)
+        manifests, notes = split(printed.out, call.name, call.namespace)
+        return Output(manifests=manifests, warnings=warnings + notes)
+
+    @cached_property
+    def _remote_schema(self) -> list[str]:
+        if "--skip-schema-validation" in self.call.flags:
+            return []
+        if not any(name.endswith("values.schema.json") for name in self.templates.files):
+            return []
+        from krmfn.charts.schemas import remote_references
+
+        return remote_references(self.chart)
