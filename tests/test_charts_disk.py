@@ -186,8 +186,9 @@ def test_faulty_dependencies(tmp_path):
     ]:
         chart(package / "app", dependency)
         assert cause in refusal("app", at=package)
-    chart(package / "app", needs("lib", ""), files={"charts/lib.tgz": chart_archive("lib", "3.0.0")})
-    assert "ignores that dependency's alias and condition" in fetch("app", at=package).warnings[0]
+    for dependency in (needs("lib", ""), needs("lib", "@nowhere", "latest")):
+        chart(package / "app", dependency, files={"charts/lib.tgz": chart_archive("lib", "3.0.0")})
+        assert "ignores that dependency's alias and condition" in fetch("app", at=package).warnings[0]
 
 
 def test_remote_references_are_those_that_helm_fetches(tmp_path, each_helm):

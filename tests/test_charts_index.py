@@ -6,7 +6,7 @@ import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from krmfn.charts.index import Index
+from krmfn.charts.index import Index, UnknownChart
 from krmfn.krm.results import Failure
 
 USUAL = """\
@@ -29,22 +29,28 @@ generated: "2025-01-01T00:00:00Z"
 """
 
 
+def index_of(raw):
+    return Index(bytearray(raw.encode() if isinstance(raw, str) else raw))
+
+
 def versions(raw, name="app"):
-    entries = Index(raw.encode() if isinstance(raw, str) else raw).entries(name)
-    return None if entries is None else [entry.version for entry in entries]
+    try:
+        return [entry.version for entry in index_of(raw).entries(name)]
+    except UnknownChart:
+        return None
 
 
 @pytest.mark.parametrize(
     "raw", [USUAL.encode(), USUAL.replace("\n", "\r\n").encode("utf-8-sig"), USUAL.encode("utf-16")]
 )
 def test_the_usual_index_is_cut_not_walked(raw):
-    assert Index(raw).sliced("app")
-    assert [(entry.version, entry.url) for entry in Index(raw).entries("app")] == [
+    assert index_of(raw).sliced("app")
+    assert [(entry.version, entry.url) for entry in index_of(raw).entries("app")] == [
         ("1.10", "app-1.10.tgz"),
         ("1.0.0", ""),
     ]
     assert versions(raw, "ap") is None
-    assert Index(raw).names() == ["app", "app-extra"]
+    assert list(index_of(raw).walked("")) == ["app", "app-extra"]
 
 
 @pytest.mark.parametrize(
@@ -76,7 +82,7 @@ def test_what_is_no_index_is_a_failure(text):
         versions(text)
 
 
-names = st.sampled_from(["app", "ap", "app.x", "1", "null", "a b", "version", "entries"])
+names = st.sampled_from(["app", "ap", "app.x", "1", "null", "a é", "version", "entries"])
 notes = st.lists(st.sampled_from(["\n", "  app:", "  - version: 6.6.6", '"', "'", "entries:", "#", "é", "\u2028"]))
 entries = st.fixed_dictionaries({"note": notes.map("".join), "version": st.sampled_from(["1.10", "1.0.0", "v2"])})
 indexes = st.fixed_dictionaries({"entries": st.dictionaries(names, st.lists(entries, max_size=2), max_size=4)})
@@ -85,7 +91,7 @@ indexes = st.fixed_dictionaries({"entries": st.dictionaries(names, st.lists(entr
 @given(indexes, names, st.sampled_from([None, "'", '"', "|", "flow", "json"]), st.sampled_from([2, 4]))
 def test_any_writer_s_index_is_read_rightly(index, name, style, indent):
     if style == "json":
-        text = json.dumps(index, indent=indent)
+        text = json.dumps(index, indent=indent, ensure_ascii=indent == 2)
     else:
         options = {"default_flow_style": True} if style == "flow" else {"default_style": style}
         text = yaml.dump(index, Dumper=yaml.CSafeDumper, indent=indent, allow_unicode=True, **options)
@@ -104,7 +110,7 @@ def test_a_cut_never_differs_from_the_whole(edits, name):
     text = USUAL
     for at, piece in edits:
         text = text[:at] + piece + text[at:]
-    index = Index(text.encode())
+    index = index_of(text)
     cut = index.sliced(name)
     with contextlib.suppress(Failure):
         assert cut is None or cut[name] == index.walked(name).get(name)

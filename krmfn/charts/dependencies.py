@@ -111,7 +111,7 @@ class Build:
 
     def _present(self, files: Files, place: _Place) -> list[_Subchart]:
         present = []
-        for path, inner in subcharts(files):
+        for path, inner in subcharts(files, self.budget):
             name, version = _identity(inner, path)
             subchart = _Subchart(path=path, name=name, version=version)
             if path in files:
@@ -127,7 +127,11 @@ class Build:
         name, repository, version = (text_at(entry, field) for field in ("name", "repository", "version"))
         source = Source(chart=name, repository=repository, version=version)
         namesakes = [subchart for subchart in present if subchart.name == source.chart]
-        fitting = next((subchart for subchart in namesakes if _allows(source, subchart.version)), None)
+        try:
+            fitting = next((subchart for subchart in namesakes if _allows(source, subchart.version)), None)
+        except Failure:
+            # helm renders the copy although its range is invalid, as one that no range names.
+            fitting, source = None, source.replace(repository="")
         if source.repository.startswith("file://"):
             # A copy in charts/ would hide edits to the folder that it was made from.
             return self._from_disk(source, place, fitting)

@@ -4,6 +4,7 @@ The chart's lines are cut out as text. A quoted string can imitate a key, so lib
 before the cut is complete. An index of any other shape is walked as events; none of it becomes objects.
 """
 
+import codecs
 import json
 import re
 from functools import cached_property
@@ -16,14 +17,13 @@ from krmfn.charts.digests import as_digest
 from krmfn.charts.metadata import text_at
 from krmfn.krm import limits
 from krmfn.krm.record import Record
-from krmfn.krm.results import Failure
+from krmfn.krm.results import Failure, suggest
 from krmfn.krm.yaml.encoding import utf8
 
-_FIELDS = ("version", "urls", "digest")
 _NULLS = ("", "~", "null", "Null", "NULL")
 # What to keep of a node: all, nothing, or of a map these keys. The key None stands for every other key.
 _Wanted = bool | dict[str | None, Any]
-_ENTRY: _Wanted = dict.fromkeys(_FIELDS, True)
+_ENTRY: _Wanted = {"version": True, "urls": True, "digest": True}
 
 
 class Entry(Record):
@@ -37,34 +37,45 @@ class NotAnIndex(Failure):
     pass
 
 
+class UnknownChart(Failure):
+    pass
+
+
 class Index:
-    def __init__(self, raw: bytes | bytearray) -> None:
-        self.raw = raw if raw[:2].isascii() and b"\0" not in raw[:2] else utf8(bytes(raw))
+    def __init__(self, raw: bytearray) -> None:
+        """It takes `raw` over, since a copy would double the run's memory."""
+        if raw.startswith(codecs.BOM_UTF8):
+            del raw[:3]
+        self.raw = raw if raw[:2].isascii() and b"\0" not in raw[:2] else bytearray(utf8(bytes(raw)))
         # Offsets that are known to start a chart's key.
         self._keys: set[int] = set()
         self._json = self._from_json()
 
-    def entries(self, name: str) -> list[Entry] | None:
-        """In the index's order. None if it has no such chart."""
-        charts = self._json or self.sliced(name) or self.walked(name)
+    def entries(self, name: str) -> list[Entry]:
+        """In the index's order."""
+        charts = self._json if self._json is not None else self.sliced(name) or self.walked(name)
         if name not in charts:
-            return None
+            raise UnknownChart(f'has no chart "{name}"; {suggest(name, charts)}')
         return [_entry(one) for one in charts[name] if isinstance(one, dict)] if isinstance(charts[name], list) else []
-
-    def names(self) -> list[str]:
-        return list(self._json or self.walked(""))
 
     def _from_json(self) -> dict[str, Any] | None:
         def trimmed(fields: dict[str, Any]) -> dict[str, Any]:
-            is_entry = isinstance(fields.get("version"), str) and "entries" not in fields
-            return {name: fields.get(name) for name in _FIELDS} if is_entry else fields
+            if not isinstance(fields.get("version"), str) or "entries" in fields:
+                return fields
+            urls = [_recoded(url) for url in fields["urls"][:1]] if isinstance(fields.get("urls"), list) else []
+            return {"version": fields["version"], "urls": urls, "digest": fields.get("digest")}
 
         if self.raw[:4096].lstrip()[:1] != b"{":
             return None
+        # Decoded as UTF-8, one emoji would make every character take four bytes.
+        text = self.raw.decode("latin-1")
+        self.raw.clear()
         try:
-            return _charts(json.loads(self.raw, object_hook=trimmed, parse_float=str, parse_int=str))
+            charts = _charts(json.loads(text, object_hook=trimmed, parse_float=str, parse_int=str))
         except (ValueError, RecursionError):
+            self.raw += text.encode("latin-1")
             return None
+        return {_recoded(name): entries for name, entries in charts.items()}
 
     @cached_property
     def _has_odd_line_ends(self) -> bool:
@@ -116,6 +127,13 @@ def _charts(document: Any) -> dict[str, Any]:
     return charts
 
 
+def _recoded(text: Any) -> Any:
+    try:
+        return text.encode("latin-1").decode() if isinstance(text, str) else text
+    except UnicodeError:
+        return text
+
+
 def _entry(fields: dict[str, Any]) -> Entry:
     urls = fields.get("urls")
     url = urls[0].strip() if isinstance(urls, list) and urls and isinstance(urls[0], str) else ""
@@ -125,7 +143,7 @@ def _entry(fields: dict[str, Any]) -> Entry:
 class _Part:
     """A file over part of the index, which spares a copy."""
 
-    def __init__(self, raw: bytes | bytearray, start: int, end: int) -> None:
+    def __init__(self, raw: bytearray, start: int, end: int) -> None:
         self.raw, self.start, self.end = raw, start, end
 
     def read(self, size: int = 16384, /) -> bytes:

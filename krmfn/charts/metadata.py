@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from krmfn.charts.archive import is_subchart_archive, unpack
+from krmfn.charts.archive import Budget, is_subchart_archive, unpack
 from krmfn.krm.results import Failure
 from krmfn.krm.yaml.encoding import load_all
 
@@ -44,7 +44,7 @@ def dependencies_in(fields: Mapping[str, Any], file: str) -> list[dict[str, Any]
     return entries
 
 
-def subcharts(files: Files) -> Iterator[tuple[str, dict[str, bytes]]]:
+def subcharts(files: Files, budget: Budget | None = None) -> Iterator[tuple[str, dict[str, bytes]]]:
     """The path and the files of each archive and folder that helm loads from charts/."""
     folders: dict[str, dict[str, bytes]] = {}
     for name, content in files.items():
@@ -54,7 +54,7 @@ def subcharts(files: Files) -> Iterator[tuple[str, dict[str, bytes]]]:
                 folders.setdefault(f"charts/{entry}", {})[below] = content
             elif is_subchart_archive(name):
                 try:
-                    yield name, unpack(content)
+                    yield name, unpack(content, budget)
                 except Failure as failure:
                     raise failure.within(name) from None
     yield from folders.items()

@@ -5,13 +5,13 @@ from urllib.parse import unquote, urlsplit
 from krmfn.charts.constraint import Constraint, newest
 from krmfn.charts.credentials import Access, stored_access
 from krmfn.charts.http import Http, Request, Response, joined
-from krmfn.charts.index import Entry, Index, NotAnIndex
+from krmfn.charts.index import Entry, Index, NotAnIndex, UnknownChart
 from krmfn.charts.location import Location, public
 from krmfn.charts.offer import Offer, Wish, no_match
 from krmfn.charts.once import Once
 from krmfn.charts.origin import origin_of
 from krmfn.krm import limits
-from krmfn.krm.results import Failure, suggest
+from krmfn.krm.results import Failure
 
 _CURE = "give one with `auth`, or store it with `helm repo add --username`"
 
@@ -80,7 +80,9 @@ class Repository:
         url = self._below("index.yaml")
         try:
             index = self.once((url, self.access), lambda: self._index(url))
-            return self.once((url, self.access, self.location.name), lambda: self._entries_in(index))
+            return self.once((url, self.access, self.location.name), lambda: index.entries(self.location.name))
+        except UnknownChart as reason:
+            raise Failure(f"{self.location.public} {reason}") from None
         except NotAnIndex as reason:
             raise Failure(f"{public(url)} is no chart repository's index: {reason}; check the address") from None
 
@@ -90,10 +92,3 @@ class Repository:
             cure = "check the address, and start it with oci:// if it is a registry's"
             raise Failure(f"{self.location.public} is no chart repository: it has no index.yaml (HTTP 404); {cure}")
         return Index(self._content(response, url, self.access))
-
-    def _entries_in(self, index: Index) -> list[Entry]:
-        name = self.location.name
-        entries = index.entries(name)
-        if entries is None:
-            raise Failure(f'{self.location.public} has no chart "{name}"; {suggest(name, index.names())}')
-        return entries
