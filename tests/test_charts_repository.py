@@ -287,7 +287,8 @@ def test_a_login_stays_with_its_host(private, repository, tmp_path, monkeypatch)
     assert "HTTP 401" in refusal("top", at=tmp_path, login=BY_SECRET, using=uncached())
     make_chart(tmp_path / "lib", {}, name="lib", dependencies=both[:1])
     make_chart(tmp_path / "top", {}, dependencies=[both[1], {"name": "lib", "repository": "file://../lib"}])
-    assert len(fetch("top", at=tmp_path, login=BY_SECRET, using=uncached()).pin.dependencies) == 2
+    sources = fetch("top", at=tmp_path, login=BY_SECRET, using=uncached()).dependency_sources
+    assert [fetcher().versions(source)[0] for source in sources] == ["1.0.0", "2.0.0-rc.1"]
     assert repository.requests and not any("authorization" in request.headers for request in repository.requests)
     added(url=private.url, username=LOGIN[0], password=LOGIN[1], pass_credentials_all=True)
     fetch("ours/app")

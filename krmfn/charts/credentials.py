@@ -7,7 +7,7 @@ from urllib.parse import unquote, urlsplit
 from krmfn.charts.location import Location
 from krmfn.charts.origin import Origin, origin_of
 from krmfn.charts.repositories import Tls, added
-from krmfn.charts.source import AUTH_PREFIX, Login
+from krmfn.charts.source import AUTH_PREFIX, Login, Source
 from krmfn.krm.record import Record
 from krmfn.krm.results import Failure
 
@@ -35,10 +35,9 @@ class Access(Record):
     pass_credentials: bool = False
 
 
-def access_to(location: Location, login: Login | None, beside: list[str] | None = None) -> Access:
-    """`beside` is given for a dependency: the repositories that the top chart declares."""
+def access_to(source: Source, location: Location) -> Access:
     stored = stored_access(location.url)
-    given = _from_login(login, origin_of(location.url), beside) if login else None
+    given = _from_login(source.login, origin_of(location.url), source.declared) if source.login else None
     given = given or in_url(location.url)
     return Access(credentials=given, tls=stored.tls) if given else stored
 
@@ -79,18 +78,18 @@ def in_url(url: str) -> Credentials | None:
     return Credentials(source="the URL", username=unquote(parts.username or ""), password=unquote(parts.password or ""))
 
 
-def _from_login(login: Login, origin: Origin, beside: list[str] | None) -> Credentials | None:
+def _from_login(login: Login, origin: Origin, declared: tuple[str, ...] | None) -> Credentials | None:
     variables = [name for name in (login.username_env, login.password_env) if name]
     if not variables:
         # A Secret names no host, so it serves a chart's dependencies only if they leave no choice.
-        if beside is not None and _origins(beside) != {origin}:
+        if declared is not None and _origins(declared) != {origin}:
             return None
         return Credentials(source="the Secret in `auth`", username=login.username, password=login.password)
     for name in variables:
         binding = _binding(name, variables)
         if binding and any(_binds(host, origin) for host in os.environ[binding].split(",")):
             continue
-        if binding and beside is not None:
+        if binding and declared is not None:
             return None
         host = str(origin) if origin.scheme == "https" or origin.is_loopback else f"http://{origin}"
         if binding:
@@ -108,7 +107,7 @@ def _from_login(login: Login, origin: Origin, beside: list[str] | None) -> Crede
     )
 
 
-def _origins(repositories: list[str]) -> set[Origin | None]:
+def _origins(repositories: tuple[str, ...]) -> set[Origin | None]:
     aliases = {f"{mark}{entry.name}": entry.url for entry in added() for mark in ("@", "alias:")}
     return {_origin_or_none(aliases.get(url, url)) for url in repositories if url and not url.startswith("file://")}
 

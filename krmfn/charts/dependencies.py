@@ -11,15 +11,14 @@ from krmfn.charts.digests import digest_of, digest_of_files
 from krmfn.charts.folder import read_folder
 from krmfn.charts.location import location_of, public
 from krmfn.charts.metadata import Files, dependencies_in, identity, read_map, subcharts, text_at
-from krmfn.charts.source import Chart, Pin, Source
+from krmfn.charts.source import Chart, Login, Pin, Source
 from krmfn.krm import limits
 from krmfn.krm.context import Folder, Missing
 from krmfn.krm.record import Record
 from krmfn.krm.results import Failure
 from krmfn.krm.yaml.dump import dump
 
-# Takes the dependency, its pin, archives by digest, and the repositories that the top chart declares.
-FetchDependency = Callable[[Source, Pin | None, Mapping[str, bytes], list[str]], Chart]
+FetchDependency = Callable[[Source, Pin | None, Mapping[str, bytes]], Chart]
 
 
 class _Place(Record):
@@ -45,14 +44,17 @@ class _Subchart(Record):
 
 
 class Build:
-    def __init__(self, rights: Folder, fetch: FetchDependency, pin: Pin | None, held: Mapping[str, bytes]) -> None:
+    def __init__(
+        self, rights: Folder, fetch: FetchDependency, login: Login | None, pin: Pin | None, held: Mapping[str, bytes]
+    ) -> None:
         self.rights = rights
         self.fetch = fetch
         self.held = held
         self.earlier_digest = pin.digest if pin else ""
         self.unused_pins = list(pin.dependencies) if pin else []
         self.budget = Budget()
-        self.repositories: list[str] = []
+        self.login = login
+        self.declared: tuple[str, ...] = ()
         self.fetched: list[tuple[Source, Pin]] = []
         self.warnings: list[str] = []
 
@@ -78,7 +80,7 @@ class Build:
         except Failure as failure:
             raise failure.within(place.shown) from None
         if not place.parents:
-            self.repositories = [text_at(entry, "repository") for entry in entries]
+            self.declared = tuple(text_at(entry, "repository") for entry in entries)
         chosen = []
         for at, entry in enumerate(entries):
             try:
@@ -101,12 +103,15 @@ class Build:
             built[file] = dump(fields).encode()
         return built
 
+    def _source(self, name: str, repository: str, version: str) -> Source:
+        return Source(chart=name, repository=repository, version=version, login=self.login, declared=self.declared)
+
     def _as_built(self, files: Files) -> Files:
         """A subchart from the vendored copy keeps the pins of what was fetched for it."""
         digests = {digest_of(content) for name, content in files.items() if is_subchart_archive(name)}
         for pin in [pin for pin in self.unused_pins if pin.digest in digests]:
             self.unused_pins.remove(pin)
-            self.fetched.append((Source(chart=pin.name, repository=pin.repository, version=pin.version), pin))
+            self.fetched.append((self._source(pin.name, pin.repository, pin.version), pin))
         return files
 
     def _present(self, files: Files, place: _Place) -> list[_Subchart]:
@@ -125,7 +130,7 @@ class Build:
         self, entry: dict[str, Any], at: int, files: Files, present: list[_Subchart], place: _Place
     ) -> _Subchart | None:
         name, repository, version = (text_at(entry, field) for field in ("name", "repository", "version"))
-        source = Source(chart=name, repository=repository, version=version)
+        source = self._source(name, repository, version)
         namesakes = [subchart for subchart in present if subchart.name == source.chart]
         try:
             fitting = next((subchart for subchart in namesakes if _allows(source, subchart.version)), None)
@@ -210,7 +215,7 @@ class Build:
         if pin:
             self.unused_pins.remove(pin)
             held = held if pin.digest in held else self._earlier_archives
-        chart = self.fetch(wanted, pin, held, self.repositories)
+        chart = self.fetch(wanted, pin, held)
         self.budget.spend(f"{source.chart}.tgz", len(chart.archive))
         self.fetched.append((source, chart.pin))
         path = _path_for(source.chart, chart.pin.version) + ".tgz"

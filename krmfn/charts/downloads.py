@@ -14,7 +14,7 @@ from krmfn.charts.once import Once
 from krmfn.charts.origin import origin_of
 from krmfn.charts.registry import Registry
 from krmfn.charts.repository import Repository
-from krmfn.charts.source import Login, Pin, Source
+from krmfn.charts.source import Pin, Source
 from krmfn.krm import limits
 from krmfn.krm.context import Settings
 from krmfn.krm.results import Failure
@@ -28,8 +28,8 @@ class Downloads:
         self.http = Http(settings)
         self.once = Once()
 
-    def versions(self, location: Location, login: Login | None) -> list[str]:
-        access = access_to(location, login)
+    def versions(self, source: Source, location: Location) -> list[str]:
+        access = access_to(source, location)
         if location.kind == "oci":
             return self._registry(location, access).versions()
         return Repository(self.http, self.once, location, access).versions()
@@ -42,10 +42,10 @@ class Downloads:
         return bytes(response.content(in_url(url), "download the file and name it by its path"))
 
     def chart(
-        self, source: Source, location: Location, pin: Pin | None, demanded: set[str], beside: list[str] | None
+        self, source: Source, location: Location, pin: Pin | None, demanded: set[str]
     ) -> tuple[bytes, Seen, tuple[str, bytes] | None]:
         """The archive, what it is, and its provenance if that is asked for."""
-        access = access_to(location, source.login, beside)
+        access = access_to(source, location)
         wish = Wish(version=source.version, digest=source.digest)
         if pin:
             wish = Wish(version=pin.version, is_locked=True, digest=pin.manifest or pin.digest)

@@ -91,10 +91,8 @@ class Fetcher:
         if source.provenance:
             raise Failure(f"{path} is a folder, and only an archive can be signed; name the archive or drop `verify`")
 
-        def fetch(dependency: Source, pin: Pin | None, held: Mapping[str, bytes], beside: list[str]) -> Chart:
-            return self._remote.fetch(dependency.replace(login=source.login), pin, held, beside)
-
-        return Build(folder, fetch, pin, held).chart(real, path.rstrip("/") or path)
+        build = Build(folder, lambda *wanted: self._remote.fetch(*wanted), source.login, pin, held)
+        return build.chart(real, path.rstrip("/") or path)
 
 
 from_held = Fetcher.from_held

@@ -24,10 +24,7 @@ class Remote:
         self.known = Known(Cache(settings.cache_dir))
         self.once = Once()
 
-    def fetch(
-        self, source: Source, pin: Pin | None, held: Mapping[str, bytes], beside: list[str] | None = None
-    ) -> Chart:
-        """`beside` is given for a dependency: the repositories that the top chart declares."""
+    def fetch(self, source: Source, pin: Pin | None, held: Mapping[str, bytes]) -> Chart:
         _check_login(source)
         source = source.replace(version=source.version.strip(), digest=as_digest(source.digest))
         location = location_of(source, pin.repository if pin else "")
@@ -48,7 +45,7 @@ class Remote:
                     f"{'the provenance of ' if chart else ''}{what} is not vendored or cached and the network is off; "
                     "run `krmfn vendor` once with network"
                 )
-            archive, seen, provenance = self._downloads.chart(source, location, pin, demanded, beside)
+            archive, seen, provenance = self._downloads.chart(source, location, pin, demanded)
             chart = _chart(archive, seen, location, demanded)
             chart.provenance = provenance
         # A URL, a tag or a digest chooses the chart by itself, and the version may contradict it.
@@ -63,7 +60,7 @@ class Remote:
         if self.settings.offline:
             raise Failure(f"cannot list the versions of {location.name}, since the network is off; drop --offline")
         _check_login(source)
-        return newest_first(self._downloads.versions(location, source.login))
+        return newest_first(self._downloads.versions(source, location))
 
     def download(self, url: str) -> bytes:
         if self.settings.offline:

@@ -40,6 +40,8 @@ class Source(Record):
     login: Login | None = None
     # Whether to fetch the .prov file too.
     provenance: bool = False
+    # None unless it is a dependency. Then `login` is the top chart's, and these are the repositories that it declares.
+    declared: tuple[str, ...] | None = None
 
 
 class Pin(Record):
