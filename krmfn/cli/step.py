@@ -95,7 +95,9 @@ class _Run:
             raise failure.within("stdin") from None
         self.settings.log(f"read {len(stream.items)} resources")
         resources.items, resources.config = list(stream.items), self.config(stream)
-        if not stream.items and resources.config is None:
+        # kpt sends an empty list to a step whose selectors match nothing.
+        is_named = stream.is_list and self.name and self.table[self.name].role != "package"
+        if not stream.items and resources.config is None and not is_named:
             raise Failure(
                 "there is no input and no config; pipe resources in, or give --config FILE (see krmfn --help)"
             )

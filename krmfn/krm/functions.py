@@ -7,9 +7,9 @@ from typing import Any, Literal, TypeVar, get_type_hints
 from krmfn.krm import annotations as books
 from krmfn.krm.config import Config
 from krmfn.krm.context import Context, Step
-from krmfn.krm.kept import kept_annotations, restore
+from krmfn.krm.kept import append_to_file, file_ends, kept_annotations, restore
 from krmfn.krm.record import Record
-from krmfn.krm.resource import Resource, document, identity, index, place
+from krmfn.krm.resource import Resource, document, identity
 from krmfn.krm.resource_list import ResourceList, everything
 from krmfn.krm.results import Failure
 from krmfn.krm.steps import StepEntry
@@ -118,25 +118,27 @@ def run_guarded(
         raise Failure("a validator changed the resources; make it a mutator, or let it only read")
     present = set(resources)
     gone = {old: kept for item, (old, kept) in before.items() if item not in present}
-    ends: dict[str, int] = {}
-    for item in everything(resources) if present - before.keys() else ():
-        ends[item.path] = max(ends.get(item.path, 0), index(item) + 1 if item in before or item not in present else 0)
+    added = []
     for item in resources:
         _check(item)
         if item in before or identity(item) in gone:
             restore(item, before[item][1] if item in before else gone.pop(identity(item)))
-            continue
+        else:
+            added.append(item)
+    ends = file_ends(set(everything(resources)) | present - set(added)) if added else {}
+    for item in added:
         # A new resource may name its file. Its other books were copied from another resource.
         path, package = item.path, item.annotations.get(books.PACKAGE_PATH)
         restore(item, {books.PACKAGE_PATH: package} if package else {})
         if path:
-            place(item, path, ends.get(path, 0))
-            ends[path] = index(item) + 1
+            append_to_file(item, path, ends)
 
 
 def _as_resource(item: object) -> Resource:
     if not isinstance(item, Resource | Mapping):
-        raise Failure(f"the step put a {type(item).__name__} among the resources; add them with resources.add")
+        raise Failure(
+            f"the step put a value of type {type(item).__name__} among the resources; add them with resources.add"
+        )
     return item if isinstance(item, Resource) else Resource(item)
 
 

@@ -31,39 +31,42 @@ def _pointers(operation: dict[str, Any]) -> list[Any]:
 
 def apply_operations(resource: Resource, operations: list[dict[str, Any]]) -> None:
     """Only the top-level fields that the operations name are parsed."""
-    import jsonpatch
-    import jsonpointer
-
     for number, operation in enumerate(resolved(operations), 1):
         paths = [_parts(pointer) for pointer in _pointers(operation)]
-        data = {parts[0]: resource[parts[0]] for parts in paths if parts[0] in resource}
-        before = list(data)
         # kustomize has annotations on every resource while it works, so its users' patches count on the map.
         if operation["op"] == "add" and paths[0][:-1] == ["metadata", "annotations"]:
             resource.ensure("metadata", "annotations")
-        place, holder, value = _follow(data, paths[0])
-        if operation["op"] == "replace" and isinstance(holder, dict):
-            operation["op"] = "add"
-        try:
-            if operation["op"] != "test":
-                if holder is None and operation["op"] != "move":
-                    raise LookupError
-                if holder is not None:
-                    operation["path"] = jsonpointer.JsonPointer.from_parts(place).path
-                jsonpatch.apply_patch(data, [operation], in_place=True)
-                cause = ""
-            else:
-                cause = "" if same(value, operation["value"], ordered=False) else "finds another value"
-        except (jsonpatch.JsonPatchException, jsonpointer.JsonPointerException, LookupError, TypeError, ValueError):
-            cause = "names a field that is not there"
-        if cause:
-            given = operations[number - 1]
-            message = f"operation {number} ({given['op']} {given['path']}) {cause}; correct the patch or its target"
-            raise Failure(resource.result(message, field=named(place)))
+        data = {parts[0]: resource[parts[0]] for parts in paths if parts[0] in resource}
+        before = list(data)
+        if cause := _applied(data, operation):
+            message = f"operation {number} ({operation['op']} {operation['path']}) {cause}; correct it, or the target"
+            raise Failure(resource.result(message, field=named(_follow(data, paths[0])[0])))
         for key in before:
             if key not in data:
                 del resource[key]
         resource.update(data)
+
+
+def _applied(data: dict[str, Any], operation: dict[str, Any]) -> str:
+    """Why the operation fails; empty if it has been applied."""
+    import jsonpatch
+    import jsonpointer
+
+    place, holder, value = _follow(data, _parts(operation["path"]))
+    if operation["op"] == "test":
+        return "" if same(value, operation["value"], ordered=False) else "finds another value"
+    missing = "names a field that is not there"
+    # The library would index a string.
+    if holder is None or any(_follow(data, _parts(pointer))[1] is None for pointer in _pointers(operation)[1:]):
+        return missing
+    # kustomize lets `replace` add a key.
+    name = "add" if operation["op"] == "replace" and isinstance(holder, dict) else operation["op"]
+    path = jsonpointer.JsonPointer.from_parts(place).path
+    try:
+        jsonpatch.apply_patch(data, [{**operation, "op": name, "path": path}], in_place=True)
+    except (jsonpatch.JsonPatchException, jsonpointer.JsonPointerException, LookupError, TypeError, ValueError):
+        return missing
+    return ""
 
 
 def _parts(pointer: str) -> list[str]:
@@ -77,8 +80,10 @@ def _follow(data: Any, parts: list[str]) -> tuple[list[str | int], Any, Any]:
     for part in parts:
         holder = data if isinstance(data, dict | list) else None
         if isinstance(data, list) and part.removeprefix("-").isdecimal() and len(part) < 10:
-            place.append(int(part))
-            data = data[int(part)] if 0 <= int(part) < len(data) else None
+            # kustomize counts a negative index from the end.
+            at = int(part) + (len(data) if part[0] == "-" else 0)
+            place.append(at)
+            data = data[at] if 0 <= at < len(data) else None
         else:
             place.append(part)
             data = data.get(part) if isinstance(data, dict) else None

@@ -1,10 +1,10 @@
 """What a step that rewrites whole resources must leave alone: the orchestrator's books, and its own config."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from krmfn.krm import annotations as books
-from krmfn.krm.resource import Resource, identity
+from krmfn.krm.resource import Resource, identity, index, place
 from krmfn.krm.resource_list import ResourceList
 
 
@@ -23,6 +23,19 @@ def restore(resource: Resource, kept: Mapping[str, Any]) -> None:
     annotations.update(kept)
     if not annotations:
         del resource["metadata"]["annotations"]
+
+
+def file_ends(resources: Iterable[Resource]) -> dict[str, int]:
+    """The first free index of each file. kpt refuses two resources at one."""
+    ends: dict[str, int] = {}
+    for resource in resources:
+        ends[resource.path] = max(ends.get(resource.path, 0), index(resource) + 1)
+    return ends
+
+
+def append_to_file(resource: Resource, path: str, ends: dict[str, int]) -> None:
+    place(resource, path, ends.get(path, 0))
+    ends[path] = index(resource) + 1
 
 
 def is_own_config(resource: Resource, resources: ResourceList) -> bool:

@@ -5,6 +5,7 @@ from functools import cache
 from typing import Any
 
 from krmfn.krm.results import Failure
+from krmfn.krm.yaml.hints import longest_word
 
 _SPECIAL = frozenset("\\^$*+?()[]{}|")
 
@@ -47,7 +48,3 @@ def required_word(pattern: str) -> str:
     if "|" in pattern:
         return ""
     return longest_word(re.sub(r"\w?(?:[*?]|\{[^}]*\})", ".", pattern))
-
-
-def longest_word(text: str) -> str:
-    return max(re.split(r"[^A-Za-z0-9_-]", text), key=len)

@@ -12,11 +12,12 @@ from krmfn.krm.kinds import CRD
 from krmfn.krm.patterns import ANY_DEPTH, ANY_KEY, fields_at, file_regex, path_pattern
 from krmfn.krm.places import Place, assign, is_quoted, named, spelling, unquoted
 from krmfn.krm.record import Record
-from krmfn.krm.regex import compiled, longest_word, regex_faults, required_word
+from krmfn.krm.regex import compiled, regex_faults, required_word
 from krmfn.krm.resource import Resource, document, is_kptfile, set_comments
 from krmfn.krm.resource_list import ResourceList, each
 from krmfn.krm.results import Failure
 from krmfn.krm.yaml.dump import inline
+from krmfn.krm.yaml.hints import longest_word
 from krmfn.krm.yaml.scalars import Bare
 
 _CAPTURE = r"\$\{(\d{1,9})\}"
@@ -51,7 +52,7 @@ class SearchReplace(Record):
 
     def __call__(self, resources: ResourceList, context: Context) -> None:
         searching = not (self.put_value or self.put_comment)
-        word = longest_word(self.by_value) or required_word(self.by_value_regex)
+        word = required_word(self.by_value_regex)
         found = False
         for resource in each(resources):
             if self.by_file_path and not compiled(file_regex(self.by_file_path)).fullmatch(resource.path):
@@ -85,14 +86,17 @@ class SearchReplace(Record):
     def matches(self, resource: Resource, word: str) -> Iterator[tuple[Place, Any, str]]:
         """The place, value and text of each match. Only what holds `word` is parsed."""
         pattern: Any = path_pattern(self.by_path or ANY_DEPTH)
-        keys = list(filter(_is_key, pattern))
+        keys, written = list(filter(_is_key, pattern)), document(resource)
         # A CRD's spec is megabytes of schema, which most paths leave at their second key.
-        if resource.kind == CRD and len(keys) > 1 and pattern[:2] == ("spec", keys[1]):
-            spec = document(resource).keys_below("spec")
-            if spec is not None and keys[1] not in spec:
-                return
+        if (
+            len(keys) > 1
+            and resource.kind == CRD
+            and pattern[:2] == ("spec", keys[1])
+            and written.lacks("spec", keys[1])
+        ):
+            return
         top = pattern[0] if _is_key(pattern[0]) else None
-        for key in document(resource).keys_mentioning(word, *map(longest_word, keys), only=top):
+        for key in written.keys_mentioning(word, *map(longest_word, keys), scalar=self.by_value, only=top):
             for place, value in fields_at(pattern, key, resource.peek(key)):
                 if _is_kept(place) or _is_own_setting(resource, place):
                     continue

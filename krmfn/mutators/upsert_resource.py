@@ -6,9 +6,9 @@ from typing import Any
 from krmfn.krm import annotations as books
 from krmfn.krm.config import Config, fault, join
 from krmfn.krm.context import Context, Step
-from krmfn.krm.kept import is_own_config, kept_annotations, restore
+from krmfn.krm.kept import append_to_file, file_ends, is_own_config, kept_annotations, restore
 from krmfn.krm.record import Record
-from krmfn.krm.resource import Identity, Resource, as_typed, document, identity, index, place
+from krmfn.krm.resource import Identity, Resource, as_typed, document, identity
 from krmfn.krm.resource_list import ResourceList, everything
 from krmfn.krm.results import Failure, Result
 
@@ -22,9 +22,8 @@ class UpsertResource(Record):
 
     def __call__(self, resources: ResourceList, context: Context) -> None:
         present: dict[Identity, list[Resource]] = {}
-        ends: dict[str, int] = {}
+        ends = file_ends(everything(resources))
         for item in everything(resources):
-            ends[item.path] = max(ends.get(item.path, 0), index(item) + 1)
             if not (item.is_local_config and is_own_config(item, resources)):
                 present.setdefault(identity(item), []).append(item)
         seen = set(resources)
@@ -42,8 +41,7 @@ class UpsertResource(Record):
                 present.setdefault(identity(new), []).append(resources.add(new))
                 seen.add(new)
                 if file:
-                    place(new, file, ends.get(file, 0))
-                    ends[file] = index(new) + 1
+                    append_to_file(new, file, ends)
 
 
 def _target_path(resource: Resource) -> str:

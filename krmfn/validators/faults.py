@@ -15,8 +15,8 @@ from krmfn.validators.schemas import Schema
 
 _TYPES: dict[str, tuple[str, tuple[type, ...]]] = {
     "string": ("a string", (str,)),
-    "boolean": ("true or false", (bool,)),
-    "integer": ("a whole number", (int,)),
+    "boolean": ("a boolean", (bool,)),
+    "integer": ("an integer", (int,)),
     "number": ("a number", (int, float)),
     "object": ("a map", (dict,)),
     "array": ("a list", (list,)),
@@ -95,7 +95,7 @@ def _type(validator: Any, names: list[str], value: Any, schema: Schema) -> Itera
         elif isinstance(value, str) and (value.isdecimal() or value in ("true", "false")):
             cure = "remove its quotes"
         wanted = " or ".join(_TYPES[name][0] for name in names)
-        yield ValidationError(f"must be {wanted} ({' or '.join(names)}), not {found}; {cure}")
+        yield ValidationError(f"must be {wanted}, not {found}; {cure}")
 
 
 def _required(validator: Any, names: list[Any], value: Any, schema: Schema) -> Iterator[ValidationError]:
