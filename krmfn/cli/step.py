@@ -120,8 +120,15 @@ class _Run:
         if self.arguments.has("--config"):
             return read_config(self.arguments.value("--config"))
         # For the steps that tend locks, pairs only choose among the config's releases.
-        chooses = self.name in LOCK_STEPS and stream.config
-        return config_map(self.pairs) if self.pairs and not chooses else stream.config
+        if self.pairs and not (self.name in LOCK_STEPS and stream.config):
+            return config_map(self.pairs)
+        # Given no config, `kpt fn eval` makes up an empty one.
+        config = stream.config
+        return (
+            None
+            if config and config.name == "function-input" and config.kind == "ConfigMap" and not config.peek("data")
+            else config
+        )
 
     def unchanged(self, raw: bytes, results: list[Result]) -> list[bytes]:
         """The input again, with the results if it has a place for them."""

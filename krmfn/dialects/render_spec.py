@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from typing import Any, Literal
 
+from krmfn.charts.digests import as_digest
+from krmfn.charts.source import AUTH_PREFIX
 from krmfn.helm.release import (
     Hooks,
     SecretRef,
@@ -18,8 +20,6 @@ from krmfn.krm.kinds import KUBE_VERSION
 from krmfn.krm.record import Record
 from krmfn.krm.selectors import Selector
 from krmfn.krm.steps import StepSpec
-
-_AUTH_PREFIX = "KRMFN_AUTH_"
 
 
 class ValuesFrom(Record):
@@ -47,8 +47,8 @@ class Auth(Record):
             return []
         if self.secret_ref is not None or not all(variables.values()):
             return [("", "give either secretRef, or usernameEnv and passwordEnv; credentials never stand in a config")]
-        message = f"a package may name only variables that start with {_AUTH_PREFIX}; rename it"
-        return [(field, message) for field, name in variables.items() if not name.startswith(_AUTH_PREFIX)]
+        message = f"a package may name only variables that start with {AUTH_PREFIX}; rename it"
+        return [(field, message) for field, name in variables.items() if not name.startswith(AUTH_PREFIX)]
 
 
 class Verify(Record):
@@ -125,8 +125,6 @@ class ReleaseSpec(Record):
 
 
 def _digest_fault(digest: str) -> str:
-    from krmfn.charts.digests import as_digest
-
     return (
         "" if not digest or as_digest(digest) else "must be `sha256:` and 64 hexadecimal digits; copy it from the lock"
     )

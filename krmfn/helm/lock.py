@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 
+from krmfn.charts.digests import digest_of
 from krmfn.charts.location import public
 from krmfn.charts.source import Chart, Pin, Source
 from krmfn.helm.release import INLINE, Release
@@ -120,7 +121,13 @@ def locked(release: Release, chart: Chart, generated: Generated | None) -> Locke
 
 
 def _address(source: Source) -> tuple[str, str]:
-    return without_login(source.chart).removeprefix("./"), without_login(source.repository)
+    return _told_apart(source.chart).removeprefix("./"), _told_apart(source.repository)
+
+
+def _told_apart(location: str) -> str:
+    """A query may choose the chart, or be a token. Four digits of its hash show a change and confirm no guess."""
+    query = location.partition("?")[2] if "://" in location else ""
+    return without_login(location) + (query and f"?{digest_of(query.encode())[7:11]}")
 
 
 def without_login(location: str) -> str:

@@ -13,6 +13,7 @@ from krmfn.krm import annotations as books
 from krmfn.krm.packages import is_selected
 from krmfn.krm.resource import Resource, document, index, set_comments
 from krmfn.krm.results import Failure, listed
+from krmfn.krm.yaml.dump import inline
 
 
 def files_for(release: Release, manifests: Sequence[Manifest]) -> list[str]:
@@ -38,14 +39,17 @@ def _file_stem(resource: Resource, namespace: str) -> str:
 
 def carry_merge_marks(earlier: Resource, resource: Resource) -> None:
     """`kpt pkg get` leaves these, and `kpt pkg update` matches resources by them."""
-    if identifier := earlier.annotations.get(books.UPSTREAM_IDENTIFIER):
+    identifier = earlier.annotations.get(books.UPSTREAM_IDENTIFIER)
+    written = document(resource)
+    if identifier and books.UPSTREAM_IDENTIFIER not in resource.annotations:
         resource.ensure("metadata", "annotations")[books.UPSTREAM_IDENTIFIER] = identifier
+        # kpt puts it in single quotes.
+        ours, kpts = (f"{books.UPSTREAM_IDENTIFIER}: {inline(identifier, style)}\n" for style in ("", "'"))
+        written.rewrite(written.text.replace(ours, kpts, 1))
     if "# kpt-merge:" in earlier.text:
         line = earlier.text.partition("# kpt-merge:")[2].partition("\n")[0]
-        written = document(resource)
-        written.settle()
-        if "\nmetadata:\n" in written.text:
-            written.rewrite(written.text.replace("\nmetadata:\n", f"\nmetadata: # kpt-merge:{line}\n", 1))
+        if "\nmetadata:\n" in (text := written.text):
+            written.rewrite(text.replace("\nmetadata:\n", f"\nmetadata: # kpt-merge:{line}\n", 1))
         else:
             set_comments(resource, {("metadata",): f"kpt-merge:{line}"})
 

@@ -42,17 +42,18 @@ class Cluster:
             self.kinds.setdefault(resource.api_version, {})[resource.kind] = scopes.is_namespaced(resource) is not False
         self.asked: set[str] = set()
 
-    def get(self, path: str) -> tuple[Any, str]:
+    def get(self, path: str, accept: str) -> tuple[Any, str]:
         """The body, or None, and its content type."""
         steps = [unquote(step) for step in path.partition("?")[0].strip("/").split("/")]
         if steps == ["version"]:
             version = self.capabilities["KubeVersion"]
             return {"gitVersion": version["Version"], "major": version["Major"], "minor": version["Minor"]}, ""
-        if steps in (["api"], ["apis"]):
+        if steps in (["api"], ["apis"]) and "apidiscovery" in accept:
             return self._discovery(steps[0]), _AGGREGATED
         length = 2 if steps[0] == "api" else 3
         api_version, rest = "/".join(steps[1:length]), steps[length:]
-        if steps[0] not in ("api", "apis"):
+        # For a kind that it cannot map, `lookup` leaves group, version and kind out of the path.
+        if steps[0] not in ("api", "apis") or len(steps) < length or (steps[0] == "api" and api_version != "v1"):
             return None, ""
         if rest:
             return self._objects(api_version, rest), ""
@@ -69,19 +70,15 @@ class Cluster:
 
     def _discovery(self, root: str) -> dict[str, Any]:
         """helm 4 asks first for `.Capabilities`, which must be a plain render's; then to map what it rendered."""
-        served: dict[str, dict[str, bool]] = {}
-        for entry in self.capabilities["APIVersions"]:
-            api_version, _, kind = entry.rpartition("/")
-            if kind[:1].isupper():
-                served.setdefault(api_version, {})[kind] = True
-            else:
-                served.setdefault(entry, {})
+        # helm lists each `group/version` and each `group/version/Kind`. With no kinds, and `v1/Kind` passed off as
+        # a version, the list is exactly the wanted one.
+        served: dict[str, dict[str, bool]] = {entry: {} for entry in self.capabilities["APIVersions"]}
         if root in self.asked:
-            served = {api_version: self._kinds_of(api_version) for api_version in served | self.kinds}
+            served = {api_version: self._kinds_of(api_version) for api_version in self.kinds}
         self.asked.add(root)
         groups: dict[str, list[Any]] = {}
         for api_version, kinds in served.items():
-            group, _, version = api_version.rpartition("/")
+            group, _, version = api_version.partition("/") if "/" in api_version else ("", "", api_version)
             resources = [
                 {
                     "resource": _plural(kind),
@@ -155,7 +152,7 @@ def serving(cluster: Cluster) -> Iterator[bytes]:
 
         def do_GET(self) -> None:
             if hmac.compare_digest(self.headers.get("Authorization", "").encode(), f"Bearer {token}".encode()):
-                body, content_type = cluster.get(self.path)
+                body, content_type = cluster.get(self.path, self.headers.get("Accept", ""))
                 self.answer(404 if body is None else 200, body or _NOT_FOUND, content_type)
             else:
                 self.answer(401, _NOT_FOUND | {"reason": "Unauthorized", "code": 401}, "")

@@ -68,7 +68,7 @@ class Folder(Record):
     def permit(self, real: str, name: str) -> None:
         """Fail unless the real path `real`, which the user knows as `name`, may be read."""
         roots = [os.path.realpath(root) for root in self.allowed]
-        if not any(_inside(real, root) for root in roots) and not _inside(real, _work_tree(roots[0])):
+        if not any(_inside(real, root) for root in roots) and not _inside(real, work_tree(roots[0])):
             raise Failure(
                 f"{name} is outside the package and its git work tree; "
                 "allow its folder with --allow-path or KRMFN_ALLOW_PATH"
@@ -101,7 +101,7 @@ def _inside(path: str, root: str | None) -> bool:
     return root is not None and (path == root or path.startswith(root.rstrip(os.sep) + os.sep))
 
 
-def _work_tree(folder: str) -> str | None:
+def work_tree(folder: str) -> str | None:
     while not os.path.exists(os.path.join(folder, ".git")):
         if os.path.dirname(folder) == folder:
             return None

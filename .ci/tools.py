@@ -1,0 +1,31 @@
+"""Install the real tools that the tests and the benchmark run, from conda-forge, into .tools."""
+
+import shutil
+import subprocess
+from pathlib import Path
+
+from krmfn.helm.install import HELM_VERSION, install_packages
+
+TOOLS = Path(__file__).resolve().parent.parent / ".tools"
+# Folder: (a program that shows it is whole, packages).
+ENVIRONMENTS = {
+    "helm4": ("helm", [f"kubernetes-helm=={HELM_VERSION}"]),
+    "helm3": ("helm", ["kubernetes-helm 3.19.*"]),
+    "peers": (
+        "kustomize",
+        ["kustomize 5.*", "helmfile", "etcd", "kubernetes-server 1.34.*", "kubernetes-client 1.34.*", "actionlint"],
+    ),
+    # Its protocol buffers clash with those of the SDK, and it needs Python 3.12.
+    "pythonic": ("function-pythonic", ["python 3.12.*", "pip"]),
+}
+
+for name, (program, packages) in ENVIRONMENTS.items():
+    prefix = TOOLS / name
+    if (prefix / "bin" / program).exists():
+        continue
+    print(f"installing {', '.join(packages)}", flush=True)
+    shutil.rmtree(prefix, ignore_errors=True)
+    install_packages(packages, str(prefix), seconds=600)
+    if name == "pythonic":
+        pip = [prefix / "bin/python", "-m", "pip", "install", "--quiet"]
+        subprocess.run([*pip, "crossplane-function-pythonic==0.6.3"], check=True)

@@ -1,0 +1,37 @@
+PYTHON ?= python3
+BIN := $(CURDIR)/.venv/bin
+export PATH := $(BIN):$(CURDIR)/.tools/helm4/bin:$(PATH)
+
+.PHONY: demo test lint bench setup image
+
+# Render and mutate a chart of our own.
+demo: .venv/ready
+	$(BIN)/krmfn --config examples/hello/render.yaml < /dev/null
+
+test: setup lint
+	$(BIN)/pytest --numprocesses=auto --dist=worksteal
+
+lint: .venv/ready
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# CHARTS names the folder of the ten public charts that docs/performance.md lists.
+bench: setup
+	$(BIN)/python -m compileall -q krmfn
+	$(BIN)/python -m bench $(CHARTS)
+
+setup: .tools/ready
+
+image:
+	docker build --tag krmfn .
+
+.venv/ready: pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --editable '.[dev]'
+	touch $@
+
+.tools/ready: .ci/tools.py .venv/ready
+	$(BIN)/python .ci/tools.py
+	touch $@

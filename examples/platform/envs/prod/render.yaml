@@ -1,0 +1,13 @@
+# +argocd:skip-file-rendering
+apiVersion: krmfn.dev/v1alpha1
+kind: Render
+metadata:
+  name: prod
+  annotations:
+    config.kubernetes.io/local-config: "true"
+spec:
+  extends: ../../base/render.yaml
+  releases:
+    - name: shop
+      values:
+        replicas: 5
