@@ -23,6 +23,12 @@ class Quoted(str):
         return f"Quoted({str.__repr__(self)})"
 
 
+class Anchored(str):
+    """A key whose value has an anchor, or has one on a list item. It may be there only for its aliases."""
+
+    __slots__ = ()
+
+
 def _spellings(words: str, value: Any) -> dict[str, Any]:
     return {spelling: value for word in words.split() for spelling in (word, word.upper(), word.capitalize())}
 
