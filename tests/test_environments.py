@@ -144,7 +144,7 @@ def test_check_shows_what_is_stale_and_no_secret(tmp_path):
 def test_check_has_kpt_run_other_tools_on_a_copy_when_it_may(stale, tmp_path):
     (tmp_path / ".git").mkdir()
     write(tmp_path, {"v.yaml": "color: blue\n"})
-    package = Package(tmp_path / "package", steps=[RENDER, {"exec": "sed s/bl.e/navy/"}], valueFiles=["../v.yaml"])
+    package = Package(tmp_path / "package", steps=[RENDER, {"exec": "sed s/b[l]ue/navy/"}], valueFiles=["../v.yaml"])
     package.render()
     if stale:
         write(tmp_path, {"v.yaml": "color: pink\n"})

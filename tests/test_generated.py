@@ -117,7 +117,8 @@ def test_capabilities_under_lookup_are_those_of_a_plain_render(each_helm, tmp_pa
         "data:\n  kube: {{ toJson .Capabilities.KubeVersion | quote }}\n"
         "  apis: {{ toJson .Capabilities.APIVersions | fromJsonArray | sortAlpha | uniq | join `,` }}\n"
         "  install: {{ quote .Release.IsInstall }}\n"
-        "  absent: {{ list (lookup `v1` `Node` `` ``) (lookup `no.io/v1` `No` `a` `b`) (lookup `v1` `Pod` `a` `b`) | toJson | quote }}\n"
+        "  absent: {{ list (lookup `v1` `Node` `` ``) (lookup `no.io/v1` `No` `a` `b`) (lookup `no.io/v1` `No` `` ``)"
+        " (lookup `v1` `Pod` `a` `b`) | toJson | quote }}\n"
     )
     templates = {"a.yaml": LOOKUP, "b.yaml": manifest("ConfigMap", "seen", body)}
     templates["c.yaml"] = manifest("Thing", "custom", api_version="example.com/v1", metadata="  namespace: x\n")

@@ -283,8 +283,8 @@ def test_a_releases_mutators_see_only_its_output(tmp_path):
     )
     items = krmfn("-o", "manifests", stdin=resource_list([config_map({}, "mine"), config]), cwd=tmp_path).items
     assert {item["metadata"]["name"]: item["metadata"].get("labels") for item in items} == {
-        **dict.fromkeys(["a", "a-extra"], {"only": "a", "all": "true"}),
-        **dict.fromkeys(["b", "mine"], {"all": "true"}),
+        **{name: {"only": "a", "all": "true"} for name in ("a", "a-extra")},
+        **{name: {"all": "true"} for name in ("b", "mine")},
         "b-extra": None,
     }
 

@@ -14,9 +14,12 @@ from krmfn.krm.writer import write_list, write_manifests
 from krmfn.krm.yaml.align import same
 from krmfn.krm.yaml.dump import dump
 from krmfn.krm.yaml.encoding import load, load_all
+from krmfn.krm.yaml.hints import may_be_untidy
+from krmfn.krm.yaml.nodes import parse
 
 STRINGS = [
-    *["y", "no", "On", "null", "~", "1e3", "089", "0o17", "0755", "1_000", "12:30", "2024-01-01", ".5", "+1", "=", "<<", "-", "?", "0x1F", "1.10", "plain", "a:b", "é", "😀"],
+    *["y", "no", "On", "null", "~", "1e3", "089", "0o17", "0755", "1_000", "12:30", "2024-01-01", ".5", "+1"],
+    *["=", "<<", "-", "?", "0x1F", "1.10", "plain", "a:b", "é", "😀"],
     *["", " pad ", "a: b", "a #b", "it's", '"q"', "x\n", "a\nb", "a\n\nb\n", "\nlead", " a\nb\n", "a\n\n", "t\tab"],
     *["--- x", "- a", "{a}", "[a, b]", "*a", "&a", "!a", "a\u2028b", "a\x85b", "\x7f", "a\r\nb", "a\n- b\nkind: c\n"],
 ]
@@ -199,6 +202,26 @@ def test_tidying_spells_out_aliases():
         document(resource).tidy()
         assert same(load(resource.text), load(text), ordered=False)
         assert "&a" not in resource.text and "*a" not in resource.text and "# head" in resource.text
+
+
+def test_the_quick_look_for_repeated_keys_and_aliases_misses_none():
+    rng = random.Random(6)
+    found = 0
+    for _ in range(3000):
+        lines = Author(rng).resource().split("\n")
+        line = rng.choice(lines)
+        lines.insert(
+            rng.randrange(2, len(lines)), rng.choice([line, line.replace("- ", "  "), line.replace("b:", "a:")])
+        )
+        text = "\n".join(lines)
+        try:
+            root = parse(text)
+        except Failure:
+            continue
+        if root.unusual and "'a\n" not in text and '"a\n' not in text:
+            found += 1
+            assert may_be_untidy(text, (0, len(text))), text
+    assert found > 300
 
 
 def test_damaged_streams_fail_cleanly_or_read_as_a_parser_reads_them():

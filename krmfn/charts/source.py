@@ -40,6 +40,8 @@ class Source(Record):
     login: Login | None = None
     # Whether to fetch the .prov file too.
     provenance: bool = False
+    # Whether a Chart.lock that is out of step with a folder's dependencies is passed over.
+    past_stale_lock: bool = False
     # None unless it is a dependency. Then `login` is the top chart's, and these are the repositories that it declares.
     declared: tuple[str, ...] | None = None
 
@@ -81,6 +83,12 @@ class Chart:
         from krmfn.charts.archive import unpack
 
         return unpack(self.archive)
+
+    def forget_files(self) -> None:
+        """Free their memory. They are unpacked again if someone asks."""
+        if "files" in vars(self):
+            self._pin = self.pin
+            vars(self).pop("files", None)
 
     @property
     def pin(self) -> Pin:

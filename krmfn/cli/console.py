@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from krmfn.krm import limits
 from krmfn.krm.results import Failure, Result
@@ -30,18 +30,20 @@ class Output:
         # What a user's script printed while it was loading is still in the buffer.
         sys.stdout.flush()
 
-    def write(self, pieces: Iterable[bytes]) -> None:
+    def write(self, pieces: Sequence[bytes]) -> None:
         """Write all or, as far as it can be helped, nothing."""
         import _signal  # type: ignore[import-not-found]
 
-        data = memoryview(b"".join(pieces))
         size_before = os.fstat(self.descriptor).st_size
         # Half an output would parse, and lack resources. A signal waits, unless the reader does not read.
         for number in (_signal.SIGINT, _signal.SIGTERM):
             _signal.signal(number, lambda *_: _signal.alarm(5))
         try:
-            while data:
-                data = data[self._write_some(data) :]
+            # Joining all at once would take as much memory again.
+            for at in range(0, len(pieces), 16):
+                data = memoryview(b"".join(pieces[at : at + 16]))
+                while data:
+                    data = data[self._write_some(data) :]
         except BrokenPipeError:
             raise
         except OSError as error:

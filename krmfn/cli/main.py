@@ -6,8 +6,12 @@ import sys
 from collections.abc import Callable, Sequence
 from typing import NoReturn
 
+from krmfn.cli.startup import import_yaml
+
 
 def main() -> NoReturn:
+    gc.disable()
+    import_yaml()
     finish(lambda: dispatch(sys.argv[1:]))
 
 

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 
 from krmfn.charts.source import Chart
 from krmfn.helm import lock
@@ -12,6 +12,7 @@ from krmfn.helm.obtain import obtain_chart, obtain_values, with_default_values
 from krmfn.helm.options import Options
 from krmfn.helm.release import Release
 from krmfn.helm.runs import Output, Runs
+from krmfn.helm.templates import crd_files
 from krmfn.helm.workspace import Files
 from krmfn.krm.kinds import CRD, Scopes, served_versions
 from krmfn.krm.resource import Resource
@@ -35,6 +36,7 @@ class Job:
         self.needed: list[Job] = []
         self.crds = Definitions(lambda: iter(()))
         self.manifests: list[Manifest] = []
+        self.unfilled: list[Resource] = []
         self.warnings: list[str] = []
         self.generated: lock.Generated | None = None
         # Ids of the resources whose generated values were kept.
@@ -51,6 +53,7 @@ class Job:
         chart = self.chart
         self._check_chart(chart)
         values = obtain_values(release.layers, chart, self.files, self.items)
+        self.warnings += values.warnings
         if release.default_values:
             chart = with_default_values(chart, obtain_values(release.default_values, chart, self.files, self.items))
         known = [self.user_crds, *(job.crds for job in self.needed)]
@@ -65,10 +68,12 @@ class Job:
         )
         runs = Runs(workspace.helm, chart, call, values)
         plain = runs.plain()
-        self.crds = Definitions(lambda: self._own_crds(plain, runs))
+        self.crds = Definitions(partial(_own_crds, plain.manifests, None if release.crds else chart))
         options = Options(release, Scopes(crd for crds in (*known, self.crds) for crd in crds.resources))
         self.warnings += plain.warnings
         self.manifests = options.apply(self._stable(plain, runs, options), self.warnings.append)
+        self.chart.forget_files()
+        self.unfilled = options.unfilled
         if not self.manifests:
             self.warnings.append("it gives no resources; check the values, and what is included and excluded")
 
@@ -82,14 +87,6 @@ class Job:
             edited = chart.is_local and vendored.has_chart(chart.pin.name)
             cause = "was edited since it was vendored, and is used as edited" if edited else "is not vendored"
             self.warnings.append(f"{chart.pin.name} {chart.pin.version} {cause}; run `krmfn vendor`")
-
-    def _own_crds(self, plain: Output, runs: Runs) -> Iterator[Resource]:
-        yield from (manifest.resource for manifest in plain.manifests if manifest.resource.kind == CRD)
-        for content in () if self.release.crds else runs.templates.crd_files():
-            try:
-                yield from (item for item in read_stream(content).items if item.kind == CRD)
-            except Failure:
-                continue
 
     def _stable(self, plain: Output, runs: Runs, options: Options) -> list[Manifest]:
         if not plain.functions:
@@ -112,6 +109,16 @@ class Job:
                 "since there is no earlier output to keep them from; set them in the values, or render into a package"
             )
         return plain.manifests
+
+
+def _own_crds(manifests: Sequence[Manifest], chart: Chart | None) -> Iterator[Resource]:
+    """With `chart`, also those of its crds/ folders, which helm did not print."""
+    yield from (manifest.resource for manifest in manifests if manifest.resource.kind == CRD)
+    for content in crd_files(chart.files) if chart else ():
+        try:
+            yield from (item for item in read_stream(content).items if item.kind == CRD)
+        except Failure:
+            continue
 
 
 class Definitions:

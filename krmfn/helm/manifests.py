@@ -2,16 +2,18 @@
 
 import hashlib
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
+from krmfn.krm.kinds import CRD
 from krmfn.krm.record import Record
 from krmfn.krm.resource import Resource, as_typed, document
 from krmfn.krm.results import Failure
 from krmfn.krm.streams import documents, read_stream
 from krmfn.krm.writer import unindented
+from krmfn.krm.yaml.document import LARGE
 from krmfn.krm.yaml.dump import dump
-from krmfn.krm.yaml.encoding import decode, json_documents, unix_lines, utf8
+from krmfn.krm.yaml.encoding import decode, json_documents, unix_lines
 from krmfn.krm.yaml.nodes import MAP, YamlError, parse
 from krmfn.krm.yaml.slices import first_column
 
@@ -35,9 +37,26 @@ def id_of(resource: Resource, namespace: str) -> str:
     return resource_id(resource.group, resource.kind, resource.namespace or namespace, resource.name)
 
 
-def split(printed: bytes, release: str, namespace: str) -> tuple[list[Manifest], list[str]]:
-    """The resources, and warnings about them."""
-    text = utf8(printed).decode("latin-1")
+def read_ahead(files: Iterable[bytes]) -> dict[str, list[Resource]]:
+    """The resources of files that helm prints as they are, by their text. This can be done while helm runs."""
+    read = {}
+    for content in files:
+        text = content.decode("latin-1") + "\n"
+        for start, end in documents(text) if len(text) > LARGE else ():
+            piece = _piece(text, start, end)
+            try:
+                read[piece] = [resource for resource in _resources(piece, "") if resource.name]
+            except Failure:
+                continue
+            if len(read[piece]) != 1 or read[piece][0].kind != CRD:
+                del read[piece]
+    return read
+
+
+def split(
+    text: str, release: str, namespace: str, read: dict[str, list[Resource]] | None = None
+) -> tuple[list[Manifest], list[str]]:
+    """The resources in helm's output, which is given as latin-1; and warnings about them. `read` is used up."""
     manifests: list[Manifest] = []
     warnings: list[str] = []
     source, done = "the chart", 0
@@ -45,10 +64,13 @@ def split(printed: bytes, release: str, namespace: str) -> tuple[list[Manifest],
         # In a file with several documents, only the first is sure to have the comment; it may hold nothing else.
         at = text.rfind("---\n" + _SOURCE, max(done - 4, 0), start + len(_SOURCE))
         if at >= 0:
-            source = text[at + 4 + len(_SOURCE) : text.index("\n", at + 4)].encode("latin-1").decode(errors="replace")
+            line_end = text.index("\n", at + 4)
+            source = text[at + 4 + len(_SOURCE) : line_end].encode("latin-1").decode(errors="replace")
+            start = max(start, line_end + 1)
         done = end
+        piece = _piece(text, start, end)
         try:
-            for resource in _resources(text[start:end], source):
+            for resource in (read and read.pop(piece, None)) or _resources(piece, source):
                 warnings += _make_acceptable(resource, source, release, manifests)
                 manifests.append(Manifest(source=source, id=id_of(resource, namespace), resource=resource))
         except YamlError as error:
@@ -56,19 +78,23 @@ def split(printed: bytes, release: str, namespace: str) -> tuple[list[Manifest],
     return manifests, warnings
 
 
+def _piece(text: str, start: int, end: int) -> str:
+    """A document without the blank lines around it. Those at the end are content under `|+`."""
+    while text.startswith("\n", start):
+        start += 1
+    if end - start < LARGE and not re.compile(r"[|>]\d?\+").search(text, start, end):
+        while text.endswith("\n\n", start, end):
+            end -= 1
+    return text[start:end]
+
+
 def _resources(piece: str, source: str) -> Iterator[Resource]:
-    text = unix_lines(piece if piece.isascii() else decode(piece.encode("latin-1")))
-    comment = f"{_SOURCE}{source}\n"
-    text = text.removeprefix(comment)
-    if text.endswith("\n\n") and not re.search(r"[|>]\d?\+", text):
-        text = text.rstrip("\n") + "\n"
+    text = unix_lines(piece if piece.isascii() else decode(piece.encode("latin-1"))).removeprefix("\ufeff")
     if re.match(r"(?:\s+|#.*)*+\{", text):
         (data,) = json_documents(text) or [as_typed(Resource(text))]
         text = dump(data)
-    resource = Resource(comment + text.lstrip("\n"))
-    if first_column(text) > 0:
-        resource = Resource(comment + unindented(Resource(text)))
-    if "\nkind:" not in resource.text and parse(resource.text).kind != MAP:
+    resource = Resource(unindented(Resource(text)) if first_column(text) > 0 else text)
+    if "kind:" not in text and parse(text).kind != MAP:
         raise Failure(f"{source} printed a document that is not a map; correct the template")
     if resource.kind.endswith("List") and "items" in resource:
         for item in read_stream(resource.text.encode()).items:

@@ -1,34 +1,39 @@
 """Render plans into the list: replace their earlier output, write their locks, then run their steps."""
 
-from collections.abc import Sequence
+import posixpath
+from collections.abc import Collection, Iterator, Sequence
 
 from krmfn.helm import lock, losses, placement
 from krmfn.helm.job import Definitions, Job, run_all
 from krmfn.helm.manifests import Manifest, id_of
 from krmfn.helm.options import namespace_manifest
 from krmfn.helm.ownership import Claim, Declared, Owner, Ownership, owner_of
-from krmfn.helm.release import Plan
+from krmfn.helm.release import Plan, Release
 from krmfn.helm.workspace import Files, Workspace
 from krmfn.krm import annotations as books
 from krmfn.krm.kinds import CRD
 from krmfn.krm.packages import is_selected
-from krmfn.krm.resource import Identity, Resource, document, identity, is_kptfile, is_krmfn_kind
+from krmfn.krm.resource import Identity, Resource, identity, is_kptfile, is_krmfn_kind, set_heading
 from krmfn.krm.resource_list import ResourceList, merge, view
 from krmfn.krm.results import Failure
 
 
-def render(workspace: Workspace, plans: Sequence[Plan], declared: Declared, step: str = "") -> None:
-    """With `step`, the plans are all that this step has in the list, and what else it once made is pruned."""
+def render(
+    workspace: Workspace, plans: Sequence[Plan], declared: Declared, step: str = "", spared: Collection[str] = ()
+) -> None:
+    """With `step`, the plans are all that it has outside the `spared` packages; what else it once made is pruned."""
     ownership = Ownership(workspace, declared)
     batches = [_Batch(workspace, ownership, plan) for plan in plans]
-    abandoned = ownership.abandoned(step) if step and not is_selected(workspace.resources) else []
+    abandoned = ownership.abandoned(step, spared) if step and not is_selected(workspace.resources) else []
     jobs = [job for batch in batches for job in batch.jobs]
+    _link(batches)
     run_all(jobs)
     _raise_failures(jobs)
     workspace.context.settings.log(f"rendered {len(jobs)} releases")
     resources = workspace.resources
     known = {workspace.packages.path(item) for item in resources.items} if workspace.context.stateful else set()
     claimed = [item for batch in batches for item in batch.claim.items]
+    _drop_repeated_crds(batches)
     for batch in batches:
         batch.finish_releases()
     _add_namespaces(workspace, batches, set(claimed))
@@ -41,6 +46,21 @@ def render(workspace: Workspace, plans: Sequence[Plan], declared: Declared, step
     _check_identities(workspace, batches)
     losses.warn_of_pruning(resources, claimed + abandoned)
     ownership.warn_of_strays(plans)
+
+
+def _link(batches: Sequence["_Batch"]) -> None:
+    """Tell each job which others it needs."""
+    groups: dict[object, dict[str, Job]] = {}
+    for batch in batches:
+        by_id = groups.setdefault(batch.package if batch.plan.site.step else batch, {})
+        by_id.update({job.release.id: job for job in batch.jobs})
+    for by_id in groups.values():
+        for job in by_id.values():
+            pending = list(job.release.needs)
+            while pending:
+                if (needed := by_id[pending.pop()]) not in job.needed:
+                    job.needed.append(needed)
+                    pending += needed.release.needs
 
 
 def _raise_failures(jobs: Sequence[Job]) -> None:
@@ -70,24 +90,31 @@ class _Batch:
         workspace.vendored(self.package)
         self.unowned = workspace.packages.within(self.package, ownership.unowned)
         items = nearest_first(workspace, self.package, ownership.unowned)
-        crds = Definitions(lambda: (item for item in self.unowned if item.kind == CRD and not self._may_take(item)))
+        crds = Definitions(self._user_crds)
         self.jobs = [
-            Job(one, self.files, items, crds, self.claim.earlier.get(one.id, {}), self.claim.locked.get(one.id))
+            Job(one, self.files, items, crds, self._earlier(one), self.claim.locked.get(one.id))
             for one in plan.releases
         ]
-        by_id = {job.release.id: job for job in self.jobs}
-        for job in self.jobs:
-            pending = list(job.release.needs)
-            while pending:
-                if (needed := by_id[pending.pop()]) not in job.needed:
-                    job.needed.append(needed)
-                    pending += needed.release.needs
         self.replaced = list(self.claim.items)
 
-    def _may_take(self, item: Resource) -> bool:
-        """Whether it lies in a file that another tool wrote for one of these releases."""
-        file = self.workspace.packages.file(item)
-        return any(one.takes_over == "same files" and one.output == file for one in self.plan.releases)
+    def _user_crds(self) -> Iterator[Resource]:
+        crds = (item for item in self.unowned if item.kind == CRD)
+        return (crd for crd in crds if not any(self._may_take(crd, one) for one in self.plan.releases))
+
+    def _earlier(self, release: Release) -> dict[str, Resource]:
+        """On the first render, another tool's Secrets count, so that a chart's `lookup` keeps their passwords."""
+        if release.takes_over == "nothing" or release.id in self.claim.earlier or release.id in self.claim.locked:
+            return self.claim.earlier.get(release.id, {})
+        secrets = (item for item in self.unowned if item.kind == "Secret" and self._may_take(item, release))
+        return {id_of(secret, release.namespace): secret for secret in secrets}
+
+    def _may_take(self, item: Resource, release: Release) -> bool:
+        """Whether it lies in a file that another tool would have written it to."""
+        if release.takes_over == "nothing" or item.is_local_config:
+            return False
+        file = release.output if isinstance(release.output, str) else release.output(item)
+        # A later step may have given it another namespace, and so another folder.
+        return posixpath.basename(file) == posixpath.basename(self.workspace.packages.file(item))
 
     def finish_releases(self) -> None:
         resources = self.workspace.resources
@@ -99,13 +126,15 @@ class _Batch:
             self.mark(job, job.manifests)
             if job.release.mutators:
                 self._run_own_mutators(job)
+            for resource in job.unfilled:
+                resource["metadata"]["namespace"] = resource.namespace or job.release.late_namespace
 
     def mark(self, job: Job, manifests: Sequence[Manifest]) -> None:
         site, release = self.plan.site, job.release
         header = f'# Generated by krmfn from {lock.described(site.config)}, release "{release.id}". Do not edit.\n'
         for manifest, file in zip(manifests, placement.files_for(release, manifests), strict=True):
             owner = Owner(config=site.config, release=release.id, id=manifest.id)
-            document(manifest.resource).prepend(header)
+            set_heading(manifest.resource, f"{header}# Source: {manifest.source}\n")
             manifest.resource.ensure("metadata", "annotations")[books.OWNER] = str(owner)
             self.workspace.packages.place(manifest.resource, self.package, file)
 
@@ -132,7 +161,7 @@ class _Batch:
 
     def replace_output(self, known: set[str]) -> None:
         workspace, resources = self.workspace, self.workspace.resources
-        self.replaced += [item for job in self.jobs if not job.earlier for item in self._taken_over(job)]
+        self.replaced += [item for job in self.jobs for item in self._taken_over(job)]
         generated = [manifest.resource for job in self.jobs for manifest in job.manifests]
         if workspace.context.stateful:
             entries = tuple(lock.locked(job.release, job.chart, job.generated) for job in self.jobs)
@@ -148,7 +177,7 @@ class _Batch:
 
     def _taken_over(self, job: Job) -> list[Resource]:
         release, packages = job.release, self.workspace.packages
-        if release.takes_over == "nothing" or job.locked:
+        if release.takes_over == "nothing" or job.locked or release.id in self.claim.earlier:
             return []
         candidates = [
             item
@@ -159,7 +188,9 @@ class _Batch:
             files = {packages.file(manifest.resource) for manifest in job.manifests}
             return [item for item in candidates if packages.file(item) in files]
         identities = {identity(manifest.resource) for manifest in job.manifests}
-        return [item for item in candidates if identity(item) in identities]
+        # A later step may have renamed it. Its file, which was named for it, has stayed.
+        kinds = {(packages.file(manifest.resource), manifest.resource.kind) for manifest in job.manifests}
+        return [one for one in candidates if identity(one) in identities or (packages.file(one), one.kind) in kinds]
 
     def run_steps(self) -> None:
         workspace, plan = self.workspace, self.plan
@@ -197,7 +228,7 @@ def new_lock(
 ) -> Resource:
     site = plan.site
     new = lock.Lock(config=site.config, in_kptfile=site.in_kptfile, releases=entries, files=tuple(sorted(files.used)))
-    resource = lock.lock_resource(new)
+    resource = lock.lock_resource(new.replace(checkouts=plan.checkouts))
     workspace.packages.place(resource, site.package, lock.lock_file(new))
     if claim.lock_item:
         placement.carry_merge_marks(claim.lock_item, resource)
@@ -212,6 +243,20 @@ def rewrite_robbed_locks(workspace: Workspace, ownership: Ownership) -> None:
             packages.place(rewritten, packages.package(item), packages.file(item))
         elif item in items:
             items.remove(item)
+
+
+def _drop_repeated_crds(batches: Sequence[_Batch]) -> None:
+    first: dict[tuple[str, str, str], Resource] = {}
+    for batch, job in ((batch, job) for batch in batches for job in batch.jobs if job.release.shares_crds):
+        # Another tool's earlier output is about to be replaced.
+        for crd in job.user_crds.resources if job.release.takes_over == "nothing" else ():
+            first.update({} if crd.is_local_config else {(batch.package, "", crd.name): crd})
+        for manifest in [manifest for manifest in job.manifests if manifest.resource.kind == CRD]:
+            crd = manifest.resource
+            if (other := first.setdefault((batch.package, job.release.cluster, crd.name), crd)) is not crd:
+                job.manifests.remove(manifest)
+                if other.text != crd.text and other.peek("spec") != crd.peek("spec"):
+                    job.warnings.append(f"its CRD {crd.name} is left out for another that differs; make them agree")
 
 
 def _add_namespaces(workspace: Workspace, batches: Sequence[_Batch], replaced: set[Resource]) -> None:
@@ -238,12 +283,14 @@ def _check_identities(workspace: Workspace, batches: Sequence[_Batch]) -> None:
         for job in batch.jobs
         for manifest in job.manifests
     }
-    seen: dict[tuple[str, Identity], Resource] = {}
+    jobs = (job for batch in batches for job in batch.jobs if job.release.cluster)
+    clusters = {manifest.resource: job.release.cluster for job in jobs for manifest in job.manifests}
+    seen: dict[tuple[str, str, Identity], Resource] = {}
     faults = []
     for item in workspace.resources.items:
         if item.is_local_config or is_krmfn_kind(item):
             continue
-        first = seen.setdefault((workspace.packages.package(item), identity(item)), item)
+        first = seen.setdefault((workspace.packages.package(item), clusters.get(item, ""), identity(item)), item)
         if first is not item and (first in sources or item in sources):
             both = " and ".join(sources.get(one) or _described(workspace, one) for one in (first, item))
             faults.append(f"{item!r} comes from both {both}; rename one, or `exclude` it from a release")

@@ -5,16 +5,20 @@ import marshal
 import time
 from collections.abc import Callable, Collection
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 from krmfn.charts.cache import Cache
 from krmfn.charts.source import Chart
-from krmfn.helm.engine import Call, Helm, HelmFailure
-from krmfn.helm.manifests import Manifest, split
-from krmfn.helm.templates import Templates
+from krmfn.helm.engine import Call, Helm, HelmFailure, Work
+from krmfn.helm.manifests import Manifest, read_ahead, split
+from krmfn.helm.templates import Templates, crd_files
 from krmfn.helm.values import Values
 from krmfn.krm.record import Record
 from krmfn.krm.resource import Resource
 from krmfn.krm.results import Failure
+
+if TYPE_CHECKING:
+    from krmfn.helm.unused_values import UnusedValues
 
 # Raise it when the same run of helm would give another `Output`.
 _CACHE_FORMAT = 1
@@ -85,43 +89,76 @@ class Runs:
     def _examined(self) -> tuple[Output, Callable[[], bool]]:
         from krmfn.helm.suspects import Suspects
 
-        output = self.run(meanwhile=lambda: self.templates.reached)
+        output = self.run(meanwhile=lambda: (self.templates.reached, self._unused_values))
+        output = output.replace(warnings=output.warnings + self._about_values(output.manifests))
         suspects = Suspects(output.manifests, self.templates, self.call)
         output = output.replace(
             functions=self.templates.reached, suspects=tuple(manifest.id for manifest in suspects.generated())
         )
         return output, lambda: not self._remote_schema and suspects.may_be_cached(self.values)
 
+    @cached_property
+    def _unused_values(self) -> "UnusedValues | None":
+        if not self.values.data:
+            return None
+        from krmfn.helm.unused_values import UnusedValues
+
+        return UnusedValues(self.templates, self.values)
+
+    def _about_values(self, manifests: list[Manifest]) -> list[str]:
+        if self._unused_values is None:
+            return []
+        from krmfn.helm import large_numbers
+
+        return self._unused_values.warnings(manifests) + large_numbers.warnings(self.templates, self.values, manifests)
+
     def run(
         self,
         later: bool = False,
-        meanwhile: Callable[[], object] | None = None,
+        meanwhile: Work = None,
         kubeconfig: bytes = b"",
         secrets: Collection[str] = (),
     ) -> Output:
         """One run. With `later`, the chart sees another time."""
-        call, warnings = self.call, []
-        unreachable = [url for url in self._remote_schema if self.helm.settings.offline or url.startswith("file:")]
-        if unreachable:
-            call = call.replace(flags=(*call.flags, "--skip-schema-validation"))
-            cause = "a file outside the chart" if unreachable[0].startswith("file:") else "the network, which is off"
-            warnings.append(f"the values were not checked against the chart's schema: its $ref needs {cause}")
+        call = self.call
         if later and ("now" in self.templates.through_tpl or "ago" in self.templates.reached):
             # These read the clock where `archive` cannot shift it.
             time.sleep(1.1)
         secrets = [*self.values.secrets, *secrets]
+        crds: dict[str, list[Resource]] = {}
+
+        def work_meanwhile() -> None:
+            crds.update(read_ahead(crd_files(self.templates.files) if call.crds else ()))
+            if meanwhile:
+                meanwhile()
+
+        def archive() -> bytes:
+            return self.templates.archive(later, schemas=not self._unreachable_schema)
+
         try:
-            printed = self.helm.template(self.templates.archive(later), call, meanwhile, kubeconfig)
+            printed = self.helm.template(
+                archive if self.templates.is_large else archive(), call, work_meanwhile, kubeconfig
+            )
         except HelmFailure as failure:
             from krmfn.helm import complaints
 
             raise Failure(complaints.error_message(failure.err, secrets)) from None
+        warnings = [self._unreachable_schema] if self._unreachable_schema else []
         if printed.err:
             from krmfn.helm import complaints
 
             warnings += complaints.warnings(printed.err, secrets)
-        manifests, notes = split(printed.out, call.name, call.namespace)
+        manifests, notes = split(printed.out, call.name, call.namespace, crds)
         return Output(manifests=manifests, warnings=warnings + notes)
+
+    @cached_property
+    def _unreachable_schema(self) -> str:
+        """Why helm must not see the chart's schemas, as a warning. Empty if it may."""
+        for url in self._remote_schema:
+            if self.helm.settings.offline or url.startswith("file:"):
+                cause = "a file outside the chart" if url.startswith("file:") else "the network, which is off"
+                return f"the values were not checked against the chart's schema: its $ref needs {cause}"
+        return ""
 
     @cached_property
     def _remote_schema(self) -> list[str]:

@@ -70,9 +70,11 @@ class Cluster:
 
     def _discovery(self, root: str) -> dict[str, Any]:
         """helm 4 asks first for `.Capabilities`, which must be a plain render's; then to map what it rendered."""
-        # helm lists each `group/version` and each `group/version/Kind`. With no kinds, and `v1/Kind` passed off as
-        # a version, the list is exactly the wanted one.
-        served: dict[str, dict[str, bool]] = {entry: {} for entry in self.capabilities["APIVersions"]}
+        # helm lists each version, and each kind joined to its version as a path. A kind may be wanted without its
+        # version, so all are given as paths from v1.
+        entries = self.capabilities["APIVersions"]
+        served: dict[str, dict[str, bool]] = {entry: {} for entry in entries if entry.count("/") < 2}
+        served["v1"] = {f"../{entry}": True for entry in entries if entry not in served}
         if root in self.asked:
             served = {api_version: self._kinds_of(api_version) for api_version in self.kinds}
         self.asked.add(root)

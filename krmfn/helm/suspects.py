@@ -35,7 +35,7 @@ class Suspects:
             contents = list(_secret_contents(resource))
         else:
             # A checksum changes only if what it sums does.
-            contents = [re.sub(r"\b[0-9a-f]{64}\b|# Source: .*", "", resource.text).encode()]
+            contents = [re.sub(r"\b[0-9a-f]{64}\b", "", resource.text).encode()]
         for content in contents:
             words = set(re.findall(rb"[A-Za-z0-9]{4,}", content))
             # A password from randAscii may hold no word at all.

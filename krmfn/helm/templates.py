@@ -15,13 +15,21 @@ RANDOM = SMALL_CHANCE | frozenset(
     "genCAWithKey genSelfSignedCert genSelfSignedCertWithKey genSignedCert genSignedCertWithKey".split()
 )
 GENERATORS = CLOCK | RANDOM
+_LARGE = 400_000
 _WATCHED = GENERATORS | {"lookup"}
+# A file that holds none of these neither defines a template nor calls a watched function.
+_SIGNS = b"define,rand,now,ago,genC,genP,genS,lookup,uuid,crypt,htpasswd,shuffle,values ,values)".split(b",")
 _STRING = r'"(?:[^"\\\n]|\\.)*+"' r"|`[^`]*+`" r"|'(?:[^'\\\n]|\\.)*+'"
 
 
 @cache
 def _action() -> re.Pattern[str]:
     return re.compile(rf"\{{\{{(?:-?\s*/\*.*?\*/|((?:[^\"'`}}]++|{_STRING}|\}}(?!\}}))*+)\}}\}})", re.DOTALL)
+
+
+def actions(text: str) -> list[str]:
+    """What stands within each `{{ }}`; nothing, for a comment."""
+    return _action().findall(text)
 
 
 def _code(action: str) -> str:
@@ -43,9 +51,6 @@ class Templates:
         """The chart's files, with those of subcharts that are archives."""
         return dict(_flattened(self.chart.files))
 
-    def crd_files(self) -> list[bytes]:
-        return [content for name, content in self.files.items() if _own_path(name).startswith("crds/")]
-
     def _templates(self) -> Iterator[tuple[str, bytes]]:
         return ((name, content) for name, content in self.files.items() if _is_template(name))
 
@@ -55,6 +60,9 @@ class Templates:
         calls: dict[str, set[str]] = {}
         for name, content in self._templates():
             file = calls.setdefault(_short(name), set())
+            if not any(sign in content for sign in _SIGNS):
+                file.update(_included(content.decode("latin-1")))
+                continue
             blocks = [file]
             for action in _action().findall(content.decode("latin-1")):
                 words = action.lstrip("- \t\r\n").split(None, 2)
@@ -101,13 +109,20 @@ class Templates:
         """The templates that use `keys`, with its result sorted. Go gives it in a random order, so any is right."""
         return self._rewritten(dict(self._templates()), "keys", _sorted_keys)
 
-    def archive(self, later: bool = False) -> bytes:
+    @property
+    def is_large(self) -> bool:
+        return len(self.chart.archive) > _LARGE
+
+    def archive(self, later: bool, schemas: bool) -> bytes:
         """What helm is to render. With `later`, `now` is off by more than a year, in every unit."""
         changed = self.ordered
         if later:
             changed = changed | self._rewritten(dict(self._templates()) | changed, "now", _later)
+        if not schemas:
+            changed = changed | {name: b"{}" for name in self.files if _own_path(name) == "values.schema.json"}
         if not changed:
-            return self.chart.archive
+            # The chart is unpacked already, and helm takes twice as long to inflate it.
+            return pack(self.chart.files, level=0) if self.is_large else self.chart.archive
         return pack(self.files | changed, level=0)
 
     @staticmethod
@@ -124,18 +139,15 @@ class Templates:
         return changed
 
 
+def _included(text: str) -> list[str]:
+    return [name for word in ("include", "template") for name in re.findall(rf'{word}\s+"([^"]+)"', text)]
+
+
 def _noted(action: str) -> set[str]:
-    noted = set()
-    if "include" in action or "template" in action:
-        noted.update(re.findall(r'\b(?:include|template)\s+"([^"]+)"', action))
-    if _watched().search(action):
+    noted = set(_included(action)) if "include" in action or "template" in action else set()
+    if not _WATCHED.isdisjoint(action.replace("(", " ").replace(")", " ").replace("|", " ").replace("=", " ").split()):
         noted.update(_WATCHED.intersection(_functions(action)))
     return noted
-
-
-@cache
-def _watched() -> re.Pattern[str]:
-    return re.compile("|".join(sorted(_WATCHED)))
 
 
 def _sorted_keys(action: str) -> str:
@@ -163,6 +175,10 @@ def _later(action: str) -> str:
     for match in reversed(list(re.finditer(r"(?<![\w.$])now\b", _code(action)))):
         action = f'{action[: match.start()]}(dateModify "9997h31m17s" now){action[match.end() :]}'
     return action
+
+
+def crd_files(files: Mapping[str, bytes]) -> list[bytes]:
+    return [content for name, content in _flattened(files) if _own_path(name).startswith("crds/")]
 
 
 def _flattened(files: Mapping[str, bytes], prefix: str = "") -> Iterator[tuple[str, bytes]]:

@@ -22,10 +22,13 @@ class UnnamedFile:
 
     def __enter__(self) -> "UnnamedFile":
         self.removal.__enter__()
-        with open(self.descriptor, "wb", closefd=False) as file:
-            file.write(self.content)
-            file.seek(0)
+        self.write(self.content)
+        self.content = b""
         return self
+
+    def write(self, content: bytes) -> None:
+        with open(self.descriptor, "wb", closefd=False) as file:
+            file.write(content)
 
     def __exit__(self, *error: object) -> None:
         self.removal.__exit__()

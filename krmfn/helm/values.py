@@ -10,7 +10,7 @@ from krmfn.krm.context import Missing
 from krmfn.krm.record import Record
 from krmfn.krm.resource import Resource, is_encrypted
 from krmfn.krm.results import Failure, suggest
-from krmfn.krm.yaml.dump import dump
+from krmfn.krm.yaml.dump import dump, inline
 from krmfn.krm.yaml.encoding import json_documents, text_of
 from krmfn.krm.yaml.nodes import parse_all, verbatim
 from krmfn.krm.yaml.scalars import Bare, as_text, resolve
@@ -30,10 +30,13 @@ class Inputs(Record):
     secrets: set[str]
     # `--set` flags for whole numbers, which a values file would turn into floats.
     flags: list[str]
+    warnings: list[str]
 
 
 class Layer(Record):
     """Values are as typed: numbers and booleans are `Bare`, so that helm alone gives them their meaning."""
+
+    READS_ITEMS = False
 
     def load(self, inputs: Inputs) -> dict[str, Any]:
         raise NotImplementedError
@@ -75,6 +78,8 @@ class InChart(Layer):
 
 
 class FromItem(Layer):
+    READS_ITEMS = True
+
     kind: str
     name: str
     key: str = "values.yaml"
@@ -105,6 +110,7 @@ class Values(Record):
     flags: tuple[str, ...]
     # Strings that no message and no cache may hold: those from a Secret, and those under a name such as `password`.
     secrets: frozenset[str]
+    warnings: tuple[str, ...] = ()
 
 
 def resolve_values(layers: Sequence[Layer], inputs: Inputs) -> Values:
@@ -113,7 +119,8 @@ def resolve_values(layers: Sequence[Layer], inputs: Inputs) -> Values:
         data = layer.over(data, inputs)
     secrets = inputs.secrets | {text for path, text in leaves(data) if looks_secret(path, text)}
     # `dump` ends with a newline: helm 4.2 can drop a last line that has none.
-    return Values(data=data, text=dump(data).encode(), flags=tuple(inputs.flags), secrets=frozenset(secrets))
+    text, warnings = dump(data).encode(), tuple(inputs.warnings)
+    return Values(data=data, text=text, flags=tuple(inputs.flags), secrets=frozenset(secrets), warnings=warnings)
 
 
 def merged(below: Mapping[str, Any], above: Mapping[str, Any]) -> dict[str, Any]:
@@ -159,6 +166,15 @@ def leaves(value: Any, path: tuple[str, ...] = ()) -> Iterator[tuple[tuple[str, 
         yield path, as_text(value)
 
 
+def shown_path(path: Sequence[str | int]) -> str:
+    """Such as `ingress.hosts[0]."example.com"`."""
+    shown = ""
+    for key in path:
+        is_word = str(key).replace("-", "_").isidentifier()
+        shown += f"[{key}]" if isinstance(key, int) else "." + (key if is_word else inline(str(key), '"'))
+    return shown.removeprefix(".")
+
+
 def looks_secret(path: Sequence[str], text: str) -> bool:
     name = ".".join(path).lower()
     # Alone, `key` names a label, as in a toleration.
@@ -169,8 +185,8 @@ def looks_secret(path: Sequence[str], text: str) -> bool:
     return in_url or (name.endswith(".key") and len(text) > 63) or any(word in lowered for word in _SECRET_WORDS[:4])
 
 
-def find_item(items: Sequence[Resource], kind: str, name: str, namespace: str = "") -> Resource:
-    of_kind = [item for item in items if item.kind == kind and not item.group]
+def find_item(items: Sequence[Resource], kind: str, name: str, namespace: str = "", group: str = "") -> Resource:
+    of_kind = [item for item in items if item.kind == kind and item.group == group]
     found = [item for item in of_kind if item.name == name and (not namespace or item.namespace in ("", namespace))]
     if not found:
         where = f" in namespace {namespace}" if namespace else ""

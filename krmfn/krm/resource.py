@@ -20,13 +20,14 @@ Identity = tuple[str, str, str, str]
 class Resource(MutableMapping[str, Any]):
     """`resource["spec"]["replicas"] = 3` changes that one scalar in the text, and nothing else."""
 
-    __slots__ = ("_document", "_frame", "_place")
+    __slots__ = ("_document", "_frame", "_heading", "_place")
 
     def __init__(self, source: str | Mapping[str, Any]) -> None:
         """From the YAML text of one resource, or from its data."""
         self._document = Document(source) if isinstance(source, str) else document_of(dict(source))
         # What stood before it in the input, for the writer; and the file and index of a generated one.
         self._frame: Any = None
+        self._heading = ""
         self._place: tuple[str, int] | None = None
 
     def __getitem__(self, key: str) -> Any:
@@ -102,7 +103,7 @@ class Resource(MutableMapping[str, Any]):
         if isinstance(value, int | float):
             # `name: 007` is that name, not 7.
             node = self._document.node("metadata")
-            if node and isinstance(node.value, dict) and node.value.get(key) is value:
+            if node and isinstance(node.value, dict) and node.value.get(key) == value:
                 return node.followed().members()[key][1].text
         return "" if isinstance(value, dict | list) else as_text(value)
 
@@ -174,6 +175,11 @@ def index(resource: Resource) -> int:
 def place(resource: Resource, path: str, at: int = 0) -> None:
     """Put it in a file. The annotations that say so are written only when the output is a ResourceList."""
     resource._place = (path, at)
+
+
+def set_heading(resource: Resource, comments: str) -> None:
+    """Comment lines for the writer to put above it. Adding them to the text would copy megabytes of CRDs."""
+    resource._heading = comments
 
 
 def is_placed(resource: Resource) -> bool:

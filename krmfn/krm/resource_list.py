@@ -68,8 +68,8 @@ class ResourceList:
             self.results.append(Result(message=message, severity=severity, field=field))
 
 
-# Data takes ten times its text's memory; past this many resources it is not kept between steps.
-_MANY = 1500
+# Data takes ten times its text's memory; past this many resources it is packed between steps.
+_MANY = 1000
 
 
 def each(resources: ResourceList) -> Iterator[Resource]:
@@ -78,7 +78,7 @@ def each(resources: ResourceList) -> Iterator[Resource]:
     for resource in resources:
         yield resource
         if many:
-            document(resource).settle()
+            document(resource).pack()
 
 
 def everything(resources: ResourceList) -> list[Resource]:

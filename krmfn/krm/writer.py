@@ -37,7 +37,7 @@ def _list_item(resource: Resource, column: int) -> str:
     text = _final_text(resource)
     if frame and frame.dash == column and text.startswith(" " * (column + 1)):
         return frame.lead + text[:column] + "-" + text[column + 1 :]
-    text = shift(resource.text, column + 2 - first_column(text)).lstrip("\n")
+    text = shift(resource._heading + resource.text, column + 2 - first_column(text)).lstrip("\n")
     if text.startswith(" " * (column + 2)):
         return text[:column] + "-" + text[column + 1 :]
     return " " * column + "-\n" + text
@@ -66,7 +66,7 @@ def write_documents(items: Iterable[Resource], tail: str = "") -> list[bytes]:
             lead, text = shift(frame.lead, -(frame.dash or 0)) if frame else "", unindented(item)
         if pieces and not re.search(r"(?m)^---", lead):
             lead = "---\n" + lead
-        pieces.append((lead + text).encode())
+        pieces += [(lead + item._heading).encode(), text.encode()]
     return [*pieces, tail.encode()] if pieces else []
 
 

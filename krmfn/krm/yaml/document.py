@@ -1,5 +1,6 @@
 """One YAML map, kept as its text and parsed one top-level key at a time."""
 
+import marshal
 from typing import Any
 
 from krmfn.krm.yaml import dump, hints, slices
@@ -12,20 +13,29 @@ from krmfn.krm.yaml.text import has_other_breaks
 # Below this size, parsing a whole section is cheaper than cutting it up. Above it lie CRD schemas.
 LARGE = 16_000
 ABSENT: Any = object()
+# Asked for again and again, and small.
+_REMEMBERED = ("apiVersion", "kind")
+
+
+class _Packed(bytes):
+    """A key's data, in a tenth of the memory."""
+
+    __slots__ = ()
 
 
 class Document:
-    __slots__ = ("_edits", "_spans", "_text", "_trusted", "crlf", "source")
+    __slots__ = ("_edits", "_known", "_spans", "_text", "_trusted", "crlf", "source")
 
     def __init__(self, source: str) -> None:
         self.source = source
-        self.crlf = "\r\n" in source
+        self.crlf = "\r" in source and "\r\n" in source
         self._reset(_terminated(unix_lines(source)))
 
     def _reset(self, text: str) -> None:
         self._text = text
         # The data that steps were handed, and may have changed. ABSENT marks a removed key.
         self._edits: dict[str, Any] = {}
+        self._known: dict[str, Any] = {}
         self._spans: dict[str, tuple[int, int]] | None = ABSENT
         # How far the text is known to be cut at true boundaries.
         self._trusted = 0
@@ -110,6 +120,8 @@ class Document:
             if node is None:
                 return ABSENT
             self._edits[key] = copy(node.value)
+        elif type(self._edits[key]) is _Packed:
+            self._edits[key] = _unpacked(self._edits[key])
         return self._edits[key]
 
     def set(self, key: str, value: Any) -> None:
@@ -118,7 +130,9 @@ class Document:
     def peek(self, key: str, *below: str) -> Any:
         """The data at a path, to read only; None if there is none. It parses no more than it must."""
         if key in self._edits:
-            return _dig(self._edits[key], below)
+            return _dig(_unpacked(self._edits[key]), below)
+        if key in self._known:
+            return _dig(self._known[key], below) if below else self._known[key]
         if below and len(self._text) > LARGE and self.lacks(key, below[0]):
             return None
         if below and len(self._text) > LARGE and (section := self._section(key)) and len(section) > LARGE:
@@ -127,6 +141,8 @@ class Document:
             except YamlError:
                 pass
         node = self.node(key)
+        if node and key in _REMEMBERED:
+            self._known[key] = node.value
         return _dig(node.value, below) if node else None
 
     @property
@@ -137,8 +153,18 @@ class Document:
     def check_edits(self) -> None:
         """Fail if the edits hold what YAML cannot."""
         for value in self._edits.values():
-            if value is not ABSENT:
+            if value is not ABSENT and type(value) is not _Packed:
                 dump.check(value)
+
+    def pack(self) -> None:
+        """Keep the edits in less memory. The data that was handed out must not be used afterwards."""
+        try:
+            self._edits = {
+                key: value if type(value) is _Packed else _Packed(marshal.dumps(value, 2))
+                for key, value in self._edits.items()
+            }
+        except ValueError:
+            self.settle()
 
     def settle(self) -> None:
         """Write the edits into the text and let go of the data, which must not be used afterwards."""
@@ -150,17 +176,8 @@ class Document:
             self.source = text.replace("\n", "\r\n") if self.crlf else text
         self._reset(text)
 
-    def prepend(self, comment: str) -> None:
-        """Put a comment's lines first. What is known about the text stays known."""
-        self.source = (comment.replace("\n", "\r\n") if self.crlf else comment) + self.source
-        self._text = comment + self._text
-        if isinstance(self._spans, dict):
-            by = len(comment)
-            self._spans = {key: (start and start + by, end + by) for key, (start, end) in self._spans.items()}
-            self._trusted += by
-
     def _spliced(self) -> str:
-        edits = self._edits
+        edits = {key: _unpacked(value) for key, value in self._edits.items()}
         sections = self._sections()
         added = {key: value for key, value in edits.items() if value is not ABSENT and key not in (sections or ())}
         last = next(reversed(sections or ()), "")
@@ -183,7 +200,7 @@ class Document:
         self.settle()
         is_crd = self.peek("kind") == "CustomResourceDefinition"
         for key, (start, end) in (self._sections() or {}).items():
-            if end - start <= LARGE or not is_crd:
+            if (end - start <= LARGE or not is_crd) and hints.may_be_untidy(self._text, (start, end)):
                 self.node(key)
         if self._spans is not None or not (root := self.root()).unusual:
             return []
@@ -193,6 +210,10 @@ class Document:
 
 def document_of(data: dict[str, Any]) -> Document:
     return Document(dump.dump(data))
+
+
+def _unpacked(value: Any) -> Any:
+    return marshal.loads(value) if type(value) is _Packed else value
 
 
 def _check(section: str) -> None:

@@ -51,3 +51,33 @@ def lacks_key(text: str, span: Span, key: str) -> bool:
     margin = "\n" + body[1]
     starts = tuple(margin + lead for lead in ("", '"', "'", "? "))
     return not any(text.endswith(starts, 0, at) for word in (key, "<<") for at in _places(text, span, word))
+
+
+def may_be_untidy(text: str, span: Span) -> bool:
+    """Whether it may hold an anchor, an alias, a merge key, or a key that stands twice in one map."""
+    section = text[span[0] : span[1]]
+    if may_have_anchor(text, span) or "<<" in section:
+        return True
+    maps: list[tuple[int, set[str]]] = [(-1, set())]
+    for line in section.split("\n"):
+        content = line.lstrip(" -")
+        key, colon, value = content.partition(":")
+        if content[:1] == "#" or not line.strip():
+            continue
+        # Flow style, an alias, a tag, an explicit key, or an escape in a key.
+        for start in (content, value.lstrip()):
+            in_list = start[:1] == "[" and ("{" in start or "*" in start)
+            if in_list or (start[:1] in ("{", "*", "!", "?") and start[:2] not in ("{{", "{}")):
+                return True
+        # A dash ends the map of the item before it.
+        column = len(line) - len(line.lstrip(" "))
+        while maps[-1][0] > column:
+            maps.pop()
+        if colon:
+            column, key = len(line) - len(content), key.strip("\"' \t")
+            if maps[-1][0] < column:
+                maps.append((column, set()))
+            if key in maps[-1][1] or (content[0] == '"' and "\\" in key) or line[column - 1 : column] == "-":
+                return True
+            maps[-1][1].add(key)
+    return False

@@ -8,7 +8,7 @@ from yaml._yaml import CParser
 
 from krmfn.krm import limits
 from krmfn.krm.results import Failure
-from krmfn.krm.yaml.scalars import Bare, resolve
+from krmfn.krm.yaml.scalars import Anchored, Bare, resolve
 
 SCALAR, MAP, LIST, ALIAS = range(4)
 FLOW = "flow"
@@ -89,12 +89,17 @@ def verbatim(node: Node, merges_in_order: bool = False) -> Any:
     node = node.followed()
     if node.kind == MAP:
         return {
-            Bare(name) if key.value not in (name, None) else name: verbatim(value, merges_in_order)
+            Bare(name) if key.value not in (name, None) else _key(name, value): verbatim(value, merges_in_order)
             for name, (key, value) in node.members(merges_in_order).items()
         }
     if node.kind == LIST:
         return [verbatim(child, merges_in_order) for child in node.children]
     return node.value if node.value is None or isinstance(node.value, str) else Bare(node.text)
+
+
+def _key(name: str, value: Node) -> str:
+    is_anchored = value.anchor or (value.unusual and value.kind == LIST and any(one.anchor for one in value.children))
+    return Anchored(name) if is_anchored else name
 
 
 def repeated_keys(node: Node, path: str = "") -> list[str]:
@@ -204,7 +209,13 @@ class _Builder:
         if depth > limits.NESTING:
             raise _error_at(self.text, start, f"nested deeper than the limit of {limits.NESTING} levels; flatten it")
         children, unusual = [], False
-        while type(inner := self.next()) in _NODE_EVENTS:
+        next_event = self.next
+        while (kind := type(inner := next_event())) in _NODE_EVENTS:
+            # Nine nodes in ten are plain scalars, and a call costs a fifth of their time.
+            if kind is ScalarEvent and not (inner.style or inner.tag or inner.anchor):
+                text = inner.value
+                children.append(Node(SCALAR, inner.start_mark.index, inner.end_mark.index, "", text, resolve(text)))
+                continue
             child = self.node(inner, depth + 1)
             children.append(child)
             unusual = unusual or child.unusual
