@@ -11,7 +11,7 @@ from krmfn.charts.digests import digest_of, digest_of_files
 from krmfn.charts.folder import read_folder
 from krmfn.charts.location import location_of, public
 from krmfn.charts.metadata import Files, dependencies_in, identity, read_map, subcharts, text_at
-from krmfn.charts.source import Chart, Login, Pin, Source
+from krmfn.charts.source import Chart, Pin, Source
 from krmfn.krm import limits
 from krmfn.krm.context import Folder, Missing
 from krmfn.krm.record import Record
@@ -45,7 +45,7 @@ class _Subchart(Record):
 
 class Build:
     def __init__(
-        self, rights: Folder, fetch: FetchDependency, login: Login | None, pin: Pin | None, held: Mapping[str, bytes]
+        self, rights: Folder, fetch: FetchDependency, top: Source, pin: Pin | None, held: Mapping[str, bytes]
     ) -> None:
         self.rights = rights
         self.fetch = fetch
@@ -53,7 +53,8 @@ class Build:
         self.earlier_digest = pin.digest if pin else ""
         self.unused_pins = list(pin.dependencies) if pin else []
         self.budget = Budget()
-        self.login = login
+        self.login = top.login
+        self.past_stale_lock = top.past_stale_lock
         self.declared: tuple[str, ...] = ()
         self.fetched: list[tuple[Source, Pin]] = []
         self.warnings: list[str] = []
@@ -143,7 +144,7 @@ class Build:
         if fitting:
             return fitting
         if source.repository:
-            return self._from_repository(source, _locked_version(files, source, at))
+            return self._from_repository(source, _locked_version(files, source, at, self.past_stale_lock))
         if namesakes:
             self.warnings.append(
                 f"{place.shown}: charts/ holds {source.chart} {namesakes[0].version}, not {source.version}, so helm "
@@ -246,7 +247,7 @@ def _pins(pin: Pin, source: Source) -> bool:
     return (pin.name, pin.repository) == (location.name, location.public) and _allows(source, pin.version)
 
 
-def _locked_version(files: Files, source: Source, at: int) -> str:
+def _locked_version(files: Files, source: Source, at: int, past_stale_lock: bool) -> str:
     """The version that helm's own lock gives the dependency that is declared in place `at`."""
     file = next((name for name in ("Chart.lock", "requirements.lock") if name in files), None)
     if not file:
@@ -259,6 +260,8 @@ def _locked_version(files: Files, source: Source, at: int) -> str:
         same = "://" not in source.repository or public(repository).rstrip("/") == public(source.repository).rstrip("/")
         if same and text_at(entry, "name") == source.chart and parse_version(version) and _allows(source, version):
             return version
+    if past_stale_lock:
+        return ""
     raise Failure(f"{file} is out of step with the chart's dependencies; run `helm dependency update` or delete it")
 
 

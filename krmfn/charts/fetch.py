@@ -91,7 +91,7 @@ class Fetcher:
         if source.provenance:
             raise Failure(f"{path} is a folder, and only an archive can be signed; name the archive or drop `verify`")
 
-        build = Build(folder, lambda *wanted: self._remote.fetch(*wanted), source.login, pin, held)
+        build = Build(folder, lambda *wanted: self._remote.fetch(*wanted), source, pin, held)
         return build.chart(real, path.rstrip("/") or path)
 
 

@@ -34,6 +34,15 @@ def stored_login(host: str) -> tuple[Credentials | None, str]:
     return None, trouble
 
 
+def login_in_docker_config(text: str, host: str, origin: str) -> Credentials | None:
+    """From a Secret's `.dockerconfigjson`. It comes with a package, so no credential helper that it names is run."""
+    try:
+        settings = json.loads(text)
+    except (ValueError, RecursionError):
+        raise Failure(f"the .dockerconfigjson of {origin} is not JSON; make the Secret anew") from None
+    return _from_auths(settings, host, origin) if isinstance(settings, dict) else None
+
+
 def _settings(path: str) -> dict[str, Any]:
     try:
         settings = json.loads(read_file(path, path).strip() or "{}") if os.path.isfile(path) else {}

@@ -60,6 +60,30 @@ _BUILT_IN = {
         source=_with_table("krmfn.dialects.steps", "rotate"),
         role="package",
     ),
+    "flux": StepEntry(
+        summary="Render the Flux HelmReleases among the items.\n"
+        "NAME=PATH maps a Git source, by name, namespace/name or URL, to a local checkout.\n"
+        "kubeVersion and apiVersions describe the cluster.",
+        example="cat cluster/*.yaml | krmfn flux flux-system=. kubeVersion=1.33",
+        source=_with_table("krmfn.dialects.cluster", "flux"),
+        role="package",
+        kinds=("HelmRelease",),
+    ),
+    "argocd": StepEntry(
+        summary="Render the Helm sources of the Argo CD Applications among the items.\n"
+        "NAME=PATH maps a Git source, by URL, ref or repository name, to a local checkout.\n"
+        "kubeVersion and apiVersions describe the cluster.",
+        example="cat apps/*.yaml | krmfn argocd https://git.example.com/team/config.git=.",
+        source=_with_table("krmfn.dialects.cluster", "argocd"),
+        role="package",
+        kinds=("Application",),
+    ),
+    "compose": StepEntry(
+        summary="Expand the Crossplane XRs among the items with their Compositions.",
+        example='kpt fn eval DIR --exec "krmfn compose"\nkrmfn compose < xr-and-composition.yaml',
+        source=_with_table("krmfn.crossplane.compose", "configure"),
+        role="package",
+    ),
     **mutators.STEPS,
     **validators.STEPS,
 }

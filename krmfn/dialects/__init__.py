@@ -7,29 +7,44 @@ from krmfn.krm.resource_list import ResourceList
 KINDS = {
     "Render": "render",
     "ChartRenderer": "khelm",
+    "RenderHelmChart": "catalog",
+    "HelmChartInflationGenerator": "kustomize",
 }
+EXPERIMENTAL = "experimental.helm.sh"
+_RUN_UNASKED = (("Render", "krmfn.dev"), ("RenderHelmChart", EXPERIMENTAL))
+# Keys that only the catalog's ConfigMap has.
+_CATALOG_KEYS = {"repo", "releaseName", "chartHome", "valuesFile", "nameTemplate", "includeCRDs", "skipTests"}
 
 
 def dialect_of(resource: Resource) -> str:
     """Empty if it describes no releases."""
+    if resource.kind == "RenderHelmChart" and resource.group == EXPERIMENTAL:
+        return "experimental"
+    if resource.kind == "Kustomization":
+        return "kustomize" if "helmCharts" in resource else ""
     if resource.kind != "ConfigMap":
         return KINDS.get(resource.kind, "")
     data = resource.peek("data")
     if not isinstance(data, dict) or data.get("function", "render") != "render":
         return ""
-    return "khelm" if "chart" in data else ""
+    if "chart" in data:
+        return "khelm"
+    return "catalog" if data.keys() & _CATALOG_KEYS and data.keys() & {"name", "version"} else ""
 
 
 def runs_without_config(resource: Resource) -> bool:
     """Whether it is rendered when it is among the items and no config is given."""
-    return resource.kind == "Render" and resource.group == "krmfn.dev"
+    return resource.kind in KINDS and (resource.kind, resource.group) in _RUN_UNASKED
 
 
 def read_by_renders(resources: ResourceList) -> frozenset[tuple[str, str]]:
-    """The kind and name of each item that a Render reads."""
-    renders = [item for item in (resources.config, *resources.items) if item and item.kind == "Render"]
+    """The kind and name of each item that a Render or a RenderHelmChart reads."""
+    configs = [item for item in (resources.config, *resources.items) if item and item.kind in KINDS]
     read = set()
-    for releases in (render.peek("spec", "releases") for render in renders):
+    for chart in (chart for config in configs for chart in _maps(config.peek("helmCharts"))):
+        for arguments in _maps([chart.get("chartArgs")]):
+            read |= {("Secret", str(auth.get("name"))) for auth in _maps([arguments.get("auth")])}
+    for releases in (config.peek("spec", "releases") for config in configs):
         for release in _maps(releases):
             read |= {(str(one.get("kind")), str(one.get("name"))) for one in _maps(release.get("valuesFrom"))}
             for reference in _maps([auth.get("secretRef") for auth in _maps([release.get("auth")])]):

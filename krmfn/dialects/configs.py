@@ -7,7 +7,7 @@ from functools import cached_property
 from importlib import import_module
 from typing import Any
 
-from krmfn.dialects import dialect_of, runs_without_config
+from krmfn.dialects import KINDS, dialect_of, runs_without_config
 from krmfn.dialects.situation import Situation
 from krmfn.helm.release import INLINE, Plan, Site
 from krmfn.helm.workspace import Files, Workspace
@@ -34,7 +34,7 @@ class Configs:
     def among_items(self) -> list[Plan]:
         """The plans of the items that run when no config is given."""
         found = [(item, self.site(item)) for item in self.workspace.resources.items if runs_without_config(item)]
-        return self._plans([(item, site) for item, site in found if not self._has_own_pipeline(site.package)])
+        return self._plans([(item, site) for item, site in found if not self.has_own_pipeline(site.package)])
 
     def everywhere(self) -> list[Plan]:
         """The plans of all configs that can be found: among the items, and inline in Kptfiles."""
@@ -43,8 +43,8 @@ class Configs:
             (item, self.site(item))
             for item in self.workspace.resources.items
             if dialect_of(item)
-            # A ConfigMap with a key `chart` is a config only if something says so.
-            and (item.kind != "ConfigMap" or self.packages.path(item) in named or self._has_lock(item))
+            # A ConfigMap with a key `chart`, or a kustomization, is a config only if something says so.
+            and (item.kind in KINDS or self.packages.path(item) in named or self._has_lock(item))
         ]
         return self._plans([*found, *(one for package in self.packages.kptfiles for one in self._inline(package))])
 
@@ -95,7 +95,12 @@ class Configs:
         files = Files(self.workspace, site.package)
         warn = self.workspace.resources.warn
         return Situation(
-            site=site, table=self.table, start=start, read=files.read, warn=(lambda _: None) if quiet else warn
+            site=site,
+            table=self.table,
+            folder=self.workspace.folder(site.package),
+            start=start,
+            read=files.read,
+            warn=(lambda _: None) if quiet else warn,
         )
 
     def site(self, item: Resource) -> Site:
@@ -129,9 +134,17 @@ class Configs:
         steps = pipeline.get("mutators") if isinstance(pipeline, dict) else None
         return [step for step in steps if isinstance(step, dict)] if isinstance(steps, list) else []
 
-    def _has_own_pipeline(self, package: str) -> bool:
+    def has_own_pipeline(self, package: str) -> bool:
         """Under `kpt fn render`, such a subpackage has been rendered already."""
         return bool(package and self.packages.top and self._steps(package))
+
+    def runs_own(self, package: str, name: str) -> bool:
+        """Whether it is a subpackage on which kpt has already run the step of this name."""
+        steps = self._steps(package) if self.has_own_pipeline(package) else []
+        return any(
+            name in (*as_text(step.get("exec")).split()[1:], _as_strings(step.get("configMap")).get("function"))
+            for step in steps
+        )
 
     def _config_paths(self, package: str) -> list[str]:
         paths = (as_text(step.get("configPath")) for step in self._steps(package))

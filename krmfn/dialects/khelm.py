@@ -1,62 +1,131 @@
 """khelm's ChartRenderer, and its ConfigMap form."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Annotated, Any
 
 from krmfn.charts.source import Source
+from krmfn.dialects.fields import Faults, checked
+from krmfn.dialects.khelm_output import Mapped, Output, output_path_fault
 from krmfn.dialects.situation import Situation
-from krmfn.helm.release import (
-    Plan,
-    Release,
-    kube_version_fault,
-    name_fault,
-    namespace_fault,
-    output_fault,
-    version_fault,
-)
-from krmfn.helm.values import Inline, ValueFile
-from krmfn.krm.config import Config
+from krmfn.helm.release import Plan, Release, name_fault, namespace_fault
+from krmfn.helm.values import Inline, Layer, ValueFile
+from krmfn.krm.config import Config, Key, decode_leniently, fault, join, yaml_fields
 from krmfn.krm.kinds import KUBE_VERSION
 from krmfn.krm.record import Record
+from krmfn.krm.results import Failure, Result
+from krmfn.krm.selectors import Selector
 
 
 class ChartRenderer(Record):
+    IGNORED = ("debug",)
+
     name: str
     chart: str
     repository: str = ""
     version: str = ""
-    namespace: str = "default"
+    verify: bool = False
+    keyring: str = ""
+    replace_lock_file: bool = False
+    namespace: str = ""
     value_files: tuple[str, ...] = ()
     values: Mapping[str, Any] = {}
-    kube_version: str = KUBE_VERSION
+    kube_version: str = ""
     api_versions: tuple[str, ...] = ()
-    output_path: str = "generated-manifest.yaml"
+    include: tuple[Selector, ...] = ()
+    exclude: tuple[Selector, ...] = ()
+    exclude_hooks: bool = False
+    exclude_crds: Annotated[bool, Key("excludeCRDs")] = False
+    namespaced_only: bool = False
+    force_namespace: str = ""
+    output_path: str = ""
+    output_path_mapping: tuple[Mapped, ...] = ()
 
-    def faults(self) -> list[tuple[str, str]]:
+    def faults(self) -> Faults:
         faults = [
             ("name", name_fault(self.name)),
-            ("namespace", namespace_fault(self.namespace)),
-            ("version", version_fault(self.version)),
-            ("kubeVersion", kube_version_fault(self.kube_version)),
-            ("outputPath", output_fault(self.output_path)),
+            ("chart", "" if self.chart else "is empty; name the chart"),
+            ("forceNamespace", self.force_namespace and namespace_fault(self.force_namespace)),
+            ("outputPath", self.output_path and output_path_fault(self.output_path)),
         ]
-        return [(field, message) for field, message in faults if message]
+        if self.verify and not self.keyring:
+            faults.append(("keyring", "is required with `verify`; export the key into the package and name that file"))
+        shared = checked(
+            self.api_versions, namespace=self.namespace, version=self.version, kubeVersion=self.kube_version
+        )
+        return [(field, message) for field, message in faults if message] + shared
 
 
 def translate(config: Config, situation: Situation) -> Plan:
-    resource = config.resource
-    defaults = {"name": resource.name, "namespace": resource.namespace or None} if resource else {}
-    spec = config.replace(fields=defaults | dict(config.fields)).read(ChartRenderer)
+    fields, path = _fields(config, situation)
+    dotted = {key: fields.pop(key) for key in list(fields) if key.startswith("values.")}
+    spec, faults = decode_leniently(ChartRenderer, fields, path)
+    sets = _sets(dotted, path, faults) if dotted else ()
+    if faults:
+        raise Failure(*faults)
+    output = Output(
+        release=spec.name,
+        path=spec.output_path or "generated-manifest.yaml",
+        mapping=spec.output_path_mapping,
+        namespace=spec.force_namespace,
+        namespaced_only=spec.namespaced_only,
+    )
     release = Release(
         name=spec.name,
-        source=Source(chart=spec.chart, repository=spec.repository, version=spec.version),
-        namespace=spec.namespace,
-        layers=(*(ValueFile(name=name) for name in spec.value_files), Inline(values=spec.values)),
-        kube_version=spec.kube_version,
+        source=Source(
+            chart=spec.chart, repository=spec.repository, version=spec.version, past_stale_lock=spec.replace_lock_file
+        ),
+        namespace=spec.namespace or "default",
+        layers=(*(ValueFile(name=name) for name in spec.value_files), Inline(values=spec.values), *sets),
+        kube_version=spec.kube_version or KUBE_VERSION,
         api_versions=spec.api_versions,
-        hooks="all",
+        keyring=spec.keyring if spec.verify else "",
+        crds=not spec.exclude_crds,
+        hooks="none" if spec.exclude_hooks else "all",
         fill_namespace=False,
-        output=spec.output_path,
+        include=spec.include,
+        exclude=spec.exclude,
+        mutators=(output.finish,),
+        output=output.file,
         takes_over="same files",
     )
     return Plan(site=situation.site, releases=(release,))
+
+
+def _fields(config: Config, situation: Situation) -> tuple[dict[str, Any], str]:
+    """By their proper names, with the defaults that the metadata gives; and where they stand."""
+    given, path = config.fields, config.path
+    if config.kind != "ConfigMap" and isinstance(given.get("data"), dict):
+        others = "".join(f", and {key} is ignored" for key in given if key != "data")
+        situation.warn(f"data: takes the place of a ChartRenderer's own fields{others}; move its fields up a level")
+        given, path = given["data"], "data"
+    names = {name.lower(): name for name in yaml_fields(ChartRenderer)}
+    fields = {}
+    for key, value in given.items():
+        name = names.get(key.lower(), key)
+        name = key if name in given else name
+        if name != key:
+            situation.warn(f'{join(path, key)}: is read as "{name}", as khelm does; spell it that way')
+        fields[name] = value
+    assert config.resource
+    for key, default in (("name", config.resource.name), ("namespace", config.resource.namespace)):
+        if fields.get(key) in (None, ""):
+            fields[key] = default or None
+    return fields, path
+
+
+def _sets(dotted: Mapping[str, Any], path: str, faults: list[Result]) -> tuple[Layer, ...]:
+    """`values.image.tag=1.10`, as `kpt fn eval --` passes it."""
+    from krmfn.helm.set_layers import Set, WholeNumbers
+    from krmfn.helm.set_syntax import assignments, path_of, typed
+
+    layers: list[Layer] = []
+    for key, value in dotted.items():
+        name = key.removeprefix("values.")
+        try:
+            found = [(path_of(name), typed(value) if type(value) is str else value)]
+            if type(value) is str and value.startswith("{") and value.endswith("}"):
+                found = assignments(f"{name}={value}")
+            layers.append(Set(field=join(path, key), assignments=tuple(found)))
+        except Failure as failure:
+            faults.append(fault(join(path, key), str(failure)))
+    return (*layers, WholeNumbers())

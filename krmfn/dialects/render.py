@@ -1,7 +1,7 @@
 """krmfn's own kind, Render, with the bases that it extends."""
 
 import posixpath
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from krmfn.charts.source import Login, Source
 from krmfn.dialects.render_spec import ReleaseSpec, Render, Spec
@@ -161,18 +161,18 @@ def _faults(one: _Merged, enabled: dict[str, _Merged], known: dict[str, _Merged]
         if name not in enabled:
             cause = "is switched off; enable it" if name in known else f"is no release; {suggest(name, enabled)}"
             faults.append(fault(f"{one.field}.needs[{at}]", f'"{name}" {cause}'))
-    if cycle := _cycle(spec.name, enabled):
+    if spec.needs and (cycle := cycle_through(spec.name, {name: one.spec.needs for name, one in enabled.items()})):
         faults.append(fault(f"{one.field}.needs", f"these need each other in a cycle: {' -> '.join(cycle)}; break it"))
     return faults
 
 
-def _cycle(name: str, releases: dict[str, _Merged]) -> list[str]:
+def cycle_through(name: str, needs: Mapping[str, Sequence[str]]) -> list[str]:
     paths, seen = [[name]], set()
     for path in paths:
-        for needed in releases[path[-1]].spec.needs:
+        for needed in needs[path[-1]]:
             if needed == name:
                 return [*path, name]
-            if needed in releases and needed not in seen:
+            if needed in needs and needed not in seen:
                 seen.add(needed)
                 paths.append([*path, needed])
     return []

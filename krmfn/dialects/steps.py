@@ -65,12 +65,13 @@ def _read(config: Config, choice: type[_Choice]) -> _Choice:
 
 def _upkeep(choice: _Choice, table: Table, action: "Callable[[Upkeep], None]", fresh: bool = False) -> Step:
     def run(resources: ResourceList, context: Context) -> None:
+        from krmfn.dialects.cluster import locked_plans
         from krmfn.helm.upkeep import Upkeep
 
         workspace = Workspace(resources, context, fresh)
         configs = Configs(workspace, table)
         given = resources.config and dialect_of(resources.config)
-        plans = [configs.given(config_of(resources.config))] if given else configs.everywhere()
+        plans = [configs.given(config_of(resources.config))] if given else configs.everywhere() + locked_plans(configs)
         if not plans:
             raise Failure("there is no Render, nor any other config of a release; run this on a package that has one")
         names = [name.strip() for name in choice.release.split(",") if name.strip()]

@@ -97,6 +97,8 @@ class Lock(Record):
     releases: tuple[Locked, ...] = ()
     # The files that the releases read.
     files: tuple[str, ...] = ()
+    # For flux and argocd: the folders that stood for Git sources.
+    checkouts: Mapping[str, str] = {}
 
 
 def locked(release: Release, chart: Chart, generated: Generated | None) -> Locked:

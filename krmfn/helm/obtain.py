@@ -52,7 +52,8 @@ def with_login(release: Release, items: Sequence[Resource]) -> Source:
 
 
 def obtain_values(layers: Sequence[Layer], chart: Chart, files: Files, items: Sequence[Resource]) -> Values:
-    return resolve_values(layers, Inputs(chart=chart, read=files.read, items=items, secrets=set(), flags=[]))
+    inputs = Inputs(chart=chart, read=files.read, items=items, secrets=set(), flags=[], warnings=[])
+    return resolve_values(layers, inputs)
 
 
 def with_default_values(chart: Chart, values: Values) -> Chart:

@@ -31,6 +31,8 @@ def has_keep_policy(resource: Resource) -> bool:
 class Options:
     def __init__(self, release: Release, scopes: Scopes) -> None:
         self.release, self.scopes = release, scopes
+        # Those that are to get `late_namespace`.
+        self.unfilled: list[Resource] = []
 
     def is_kept(self, resource: Resource) -> bool:
         return self._is_chosen(resource) and not (self.release.secrets == "drop" and self._is_guarded(resource))
@@ -78,13 +80,16 @@ class Options:
             resource = manifest.resource
             if release.fill_namespace and not resource.namespace and self.scopes.is_namespaced(resource) is None:
                 guessed[resource.kind] = "namespaced" if self._gets_namespace(resource) else "cluster-scoped"
-            if self._gets_namespace(resource):
+            if self._gets_namespace(resource) and release.late_namespace:
+                self.unfilled.append(resource)
+            elif self._gets_namespace(resource):
                 resource["metadata"]["namespace"] = release.namespace
             if release.keep_annotations and has_keep_policy(resource):
                 _add_keep_annotations(resource)
         for kind, scope in guessed.items():
             warn(f"no CRD tells the scope of {kind}, so it is taken to be {scope}; add the CRD, or `needs` its release")
-        if jobs := [one.resource.name for one in chosen if one.resource.kind == "Job" and hooks_of(one.resource)]:
+        jobs = [one.resource.name for one in chosen if one.resource.kind == "Job" and hooks_of(one.resource)]
+        if jobs and not release.hooks_are_run:
             warn(
                 f"`kpt live` and `kubectl apply` know no Helm hooks: they run a hook Job ({listed(jobs)}) along with "
                 "everything else, never delete it, and fail once its template changes; "

@@ -1,6 +1,6 @@
 """Which config and release made each resource, and so which earlier output a render replaces."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 
 from krmfn.helm import lock
 from krmfn.helm.release import INLINE, Plan
@@ -131,9 +131,9 @@ class Ownership:
                 self.robbed[item] = one.replace(releases=tuple(e for e in one.releases if e not in taken))
         return moved
 
-    def abandoned(self, step: str) -> list[Resource]:
+    def abandoned(self, step: str, spared: Collection[str]) -> list[Resource]:
         """After all claims of a step that renders every config of its kind: its output and locks that are left."""
-        keys = [key for key in self.owned if key[1].endswith(f"#{step}")]
+        keys = [key for key in self.owned if key[1].endswith(f"#{step}") and key[0] not in spared]
         locks = [
             item
             for package in {key[0] for key in keys}

@@ -1,6 +1,6 @@
 """What a dialect makes of a config. Nothing here knows which dialect that was."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Literal
 
 from krmfn.charts.source import Source
@@ -35,7 +35,7 @@ class Release(Record):
     layers: tuple[Layer, ...] = ()
     kube_version: str = KUBE_VERSION
     api_versions: tuple[str, ...] = ()
-    # Keys of releases of the same config.
+    # Keys of releases of the same config; with `Site.step`, of the same package.
     needs: tuple[str, ...] = ()
     login_secret: SecretRef | None = None
     # Empty: provenance is not checked.
@@ -52,6 +52,14 @@ class Release(Record):
     # With `hooks="all"`: whether test hooks are among them.
     tests: bool = True
     fill_namespace: bool = True
+    # Empty: `namespace` is filled in before the mutators run. Else this one is, after them, as a controller does.
+    late_namespace: str = ""
+    # Whether what applies the output runs hooks as helm does.
+    hooks_are_run: bool = False
+    # Empty: it is for the same cluster as the other items. Resources of different clusters never clash.
+    cluster: str = ""
+    # Whether a CRD that is there already is left out, rather than a clash.
+    shares_crds: bool = False
     create_namespace: bool = False
     keep_annotations: bool = False
     include: tuple[Selector, ...] = ()
@@ -60,6 +68,8 @@ class Release(Record):
     allow_secrets: tuple[str, ...] = ()
     # These see this release's output only.
     mutators: tuple[Step, ...] = ()
+    # If there is one, it sees what comes from a crds/ folder, and `mutators` do not.
+    crd_mutator: Step | None = None
 
     # A folder ending in `/`, a file, or a function that names each resource's file. Empty: `<name>/`.
     output: str | Callable[[Resource], str] = ""
@@ -98,6 +108,8 @@ class Plan(Record):
     kustomization: bool = False
     # Files that the dialect read, by their paths from the package's folder. `vendor` stores them.
     reads: tuple[str, ...] = ()
+    # The folders that stand for Git sources. The lock keeps them for the steps that tend it.
+    checkouts: Mapping[str, str] = {}
 
 
 def name_fault(name: str) -> str:

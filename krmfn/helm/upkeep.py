@@ -11,7 +11,7 @@ from krmfn.helm.ownership import Declared, Ownership
 from krmfn.helm.release import Plan, Release
 from krmfn.helm.render import nearest_first, new_lock, rewrite_robbed_locks
 from krmfn.helm.stored import is_stored
-from krmfn.helm.values import FromItem, Layer, ValueFile
+from krmfn.helm.values import Layer, ValueFile
 from krmfn.helm.workspace import Files, Workspace, read_stored
 from krmfn.krm.resource import Resource
 from krmfn.krm.results import Failure, Result, listed, suggest
@@ -118,7 +118,7 @@ class _Config:
             self.files.read(name)
         for layer in (*release.default_values, *release.layers):
             # Items travel with the package, and one that holds secrets may be absent here.
-            if not isinstance(layer, FromItem) and obtain_values([layer], chart, self.files, self.items).secrets:
+            if not layer.READS_ITEMS and obtain_values([layer], chart, self.files, self.items).secrets:
                 self._warn_of_secrets(layer, vendor)
         if vendor:
             self.archives += [] if release.archive else [vendored.archive_of_chart(chart)]

@@ -163,10 +163,12 @@ class _Reader:
         data = self.collection(dict, data, path)
         is_map = len(self.faults) == before
         fields = yaml_fields(kind)
+        # Another tool's config has fields that krmfn has no use for.
+        known = [*fields, *getattr(kind, "IGNORED", ())]
         values = {}
         for key in data:
-            if key not in fields and not getattr(kind, "IGNORES_UNKNOWN", False):
-                self.wrong(join(path, key), f"unknown field; {suggest(key, fields)}", None)
+            if key not in known and not getattr(kind, "IGNORES_UNKNOWN", False):
+                self.wrong(join(path, key), f"unknown field; {suggest(key, known)}", None)
         for key, (attribute, field_kind) in fields.items():
             if data.get(key) is not None:
                 values[attribute] = self.value(field_kind, data[key], join(path, key))

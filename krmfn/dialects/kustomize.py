@@ -1,0 +1,139 @@
+"""kustomize's HelmChartInflationGenerator, and the `helmCharts` of a kustomization."""
+
+import posixpath
+from collections.abc import Mapping
+from typing import Any
+
+from krmfn.dialects.fields import Faults, checked
+from krmfn.dialects.inflation import (
+    CHART_VALUES,
+    BeyondDefaults,
+    Globals,
+    TemplateFields,
+    ValuesMerge,
+    chart_faults,
+    source_of,
+)
+from krmfn.dialects.situation import Situation
+from krmfn.helm.release import Plan, Release
+from krmfn.helm.values import Inline, Inputs, Layer, ValueFile
+from krmfn.krm.config import Config, decode_leniently, fault, join
+from krmfn.krm.record import Record
+from krmfn.krm.results import Failure, listed
+
+# The fields of a kustomization that only kustomize can honour.
+_KUSTOMIZE_ONLY = (
+    "bases buildMetadata commonAnnotations commonLabels components configMapGenerator configurations crds generators "
+    "helmChartInflationGenerator imageTags images labels namePrefix nameSuffix patches patchesJson6902 "
+    "patchesStrategicMerge replacements replicas resources secretGenerator transformers validators vars"
+)
+
+
+class HelmChart(TemplateFields):
+    IGNORED = ("debug", "configHome")
+
+    name: str
+    version: str = ""
+    repo: str = ""
+    devel: bool = False
+    skip_hooks: bool = False
+    values_file: str = ""
+    values_inline: Mapping[str, Any] = {}
+    values_merge: ValuesMerge = "override"
+    additional_values_files: tuple[str, ...] = ()
+
+    def faults(self) -> Faults:
+        return super().faults() + chart_faults(self.name, self.version)
+
+
+class Generator(HelmChart):
+    chart_home: str = ""
+
+
+class Kustomization(Record):
+    IGNORED = ("generatorOptions", "openapi", "sortOptions", *_KUSTOMIZE_ONLY.split())
+
+    namespace: str = ""
+    helm_globals: Globals = Globals()
+    helm_charts: tuple[HelmChart, ...]
+
+    def faults(self) -> Faults:
+        return checked(namespace=self.namespace)
+
+
+def translate(config: Config, situation: Situation) -> Plan:
+    keys: set[str] = set()
+    if config.kind != "Kustomization":
+        chart = config.read(Generator)
+        return Plan(site=situation.site, releases=(_release(chart, "", chart.chart_home, keys, situation),))
+    spec, faults = decode_leniently(Kustomization, config.fields)
+    cure = "only kustomize can apply this; keep it there, and make krmfn one of its `generators`"
+    if faults := faults + [fault(key, cure) for key in _KUSTOMIZE_ONLY.split() if config.fields.get(key)]:
+        raise Failure(*faults)
+    charts = (chart.replace(namespace=chart.namespace or spec.namespace) for chart in spec.helm_charts)
+    home = spec.helm_globals.chart_home
+    releases = (_release(chart, f"helmCharts[{at}]", home, keys, situation) for at, chart in enumerate(charts))
+    return Plan(site=situation.site, releases=tuple(releases))
+
+
+def _release(chart: HelmChart, field: str, home: str, keys: set[str], situation: Situation) -> Release:
+    def path(written: str) -> str:
+        """A kustomization's paths start beside it. A generator's start at the kustomization, which runs krmfn."""
+        return written if "://" in written or not field else posixpath.join(situation.start, written)
+
+    home = path(home or "charts")
+    if chart.repo and chart.version:
+        home = posixpath.join(home, f"{chart.name}-{chart.version}")
+    source = source_of(chart.name, chart.repo, chart.version, home, situation)
+    if chart.devel and source.repository and not source.version:
+        source = source.replace(version=">0.0.0-0")
+    _warn_of_idle_values(chart, field, situation)
+    file = ValueFile(name=path(chart.values_file)) if chart.values_file else None
+    more = (ValueFile(name=path(name)) for name in chart.additional_values_files)
+    release = chart.release(chart.name, source, (*_layers(chart, file), *more), keys)
+    return release.replace(hooks="none" if chart.skip_hooks else "all")
+
+
+def _layers(chart: HelmChart, file: Layer | None) -> tuple[Layer, ...]:
+    inline, files = Inline(values=chart.values_inline), (file,) if file else ()
+    if not chart.values_inline:
+        return files
+    if chart.values_merge == "replace":
+        return (inline,)
+    if chart.values_merge == "override":
+        return (*files, _Patch(layer=inline))
+    return (inline, _Patch(layer=file)) if file else (inline, _Patch(layer=CHART_VALUES), BeyondDefaults())
+
+
+def _warn_of_idle_values(chart: HelmChart, field: str, situation: Situation) -> None:
+    if chart.values_merge == "replace" and chart.values_inline and chart.values_file:
+        situation.warn(f"{join(field, 'valuesFile')}: has no effect with `valuesMerge: replace`; remove one of them")
+    if chart.values_merge == "override" and not chart.values_file and (nulls := _nulls(chart.values_inline)):
+        situation.warn(
+            f"{join(field, 'valuesInline')}: kustomize drops a null ({listed(nulls)}), so the chart's default stays; "
+            "to delete a default, set `valuesMerge: replace`"
+        )
+
+
+def _nulls(values: Mapping[str, Any]) -> list[str]:
+    found = [key for key, value in values.items() if value is None]
+    return found + [f"{key}.{at}" for key, value in values.items() if isinstance(value, dict) for at in _nulls(value)]
+
+
+class _Patch(Layer):
+    """kustomize's merge. A null takes the value below it away, and never reaches helm."""
+
+    layer: Layer
+
+    def over(self, below: dict[str, Any], inputs: Inputs) -> dict[str, Any]:
+        return _patched(below, self.layer.load(inputs))
+
+
+def _patched(values: Any, patch: dict[str, Any]) -> dict[str, Any]:
+    result = dict(values) if isinstance(values, dict) else {}
+    for key, value in patch.items():
+        if value is None:
+            result.pop(key, None)
+        else:
+            result[key] = _patched(result.get(key), value) if isinstance(value, dict) else value
+    return result
