@@ -10,6 +10,9 @@ from krmfn.cli.startup import import_yaml
 
 
 def main() -> NoReturn:
+    if sys.getfilesystemencoding() == "ascii" and not sys.flags.utf8_mode:
+        # In a C locale, arguments and paths are still UTF-8.
+        os.execv(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]])
     gc.disable()
     import_yaml()
     finish(lambda: dispatch(sys.argv[1:]))

@@ -123,7 +123,10 @@ class Keeper:
         if "lookup" in plain.functions and self.earlier:
             final, *again = self._looked_up(plain, self._to_serve(plain), twice=can_vary)
         else:
-            final, *again = plain, *([self.runs.run(later=True)] if can_vary else [])
+            final, again = plain, []
+            if can_vary:
+                self.runs.wait_for_the_clock()
+                again.append(self.runs.run(later=True))
         random, unstable = self._compare(final, again[0]) if again else ({}, [])
         fields = _joined(random, self._compare(final, plain)[0]) if final is not plain else random
         manifests = self._with_those_missing(final, plain)

@@ -30,6 +30,8 @@ def looked_up(runs: Runs, plain: Output, earlier: Mapping[str, Resource], twice:
     ]
     outputs = []
     for later in (False, True) if twice else (False,):
+        if later:
+            runs.wait_for_the_clock()
         cluster = Cluster(capabilities, [manifest.resource for manifest in plain.manifests], earlier, call)
         with serving(cluster) as kubeconfig:
             outputs.append(runs.run(later, kubeconfig=kubeconfig, secrets=secrets))

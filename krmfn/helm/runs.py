@@ -69,27 +69,24 @@ class Runs:
             settings.log(f"helm's output for {self.call.name} is in the cache")
             manifests = [Manifest(source=source, id=id, resource=Resource(text)) for source, id, text in entry[0]]
             return Output(manifests=manifests, warnings=entry[1], functions=entry[2], cached=True)
-        started = time.time()
-        output, may_be_cached = self._examined()
-        if output.suspects or not may_be_cached():
-            return output
+        # A time stamp can be the same in two runs that follow each other closely, and a date for much longer.
+        # So the run that confirms the first sees another time.
+        confirming = bool(seen_at) and time.time() - seen_at > 1
+        output, may_be_cached = self._examined(later=confirming)
         texts = [(manifest.source, manifest.id, manifest.resource.text) for manifest in output.manifests]
-        new_digest = hashlib.sha256()
-        for _, _, text in texts:
-            new_digest.update(text.encode())
-        # A time stamp can be the same in two runs that follow each other closely.
-        if not digest:
-            cache.write(_AREA, key, marshal.dumps((new_digest.hexdigest(), time.time(), None)))
-        elif digest != new_digest.hexdigest():
-            cache.write(_AREA, key, marshal.dumps(("varies", 0.0, None)))
-        elif started - seen_at > 1:
+        if confirming and digest == _digest(texts):
             cache.write(_AREA, key, marshal.dumps((digest, seen_at, (texts, output.warnings, output.functions))))
+        elif confirming:
+            cache.write(_AREA, key, marshal.dumps(("varies", 0.0, None)))
+            return self._examined()[0] if "now" in output.functions else output
+        elif not digest and not output.suspects and may_be_cached():
+            cache.write(_AREA, key, marshal.dumps((_digest(texts), time.time(), None)))
         return output
 
-    def _examined(self) -> tuple[Output, Callable[[], bool]]:
+    def _examined(self, later: bool = False) -> tuple[Output, Callable[[], bool]]:
         from krmfn.helm.suspects import Suspects
 
-        output = self.run(meanwhile=lambda: (self.templates.reached, self._unused_values))
+        output = self.run(later, meanwhile=lambda: (self.templates.reached, self._unused_values))
         output = output.replace(warnings=output.warnings + self._about_values(output.manifests))
         suspects = Suspects(output.manifests, self.templates, self.call)
         output = output.replace(
@@ -112,6 +109,11 @@ class Runs:
 
         return self._unused_values.warnings(manifests) + large_numbers.warnings(self.templates, self.values, manifests)
 
+    def wait_for_the_clock(self) -> None:
+        """Before a run that is to see another time, where the chart reads the clock in a way that cannot be shifted."""
+        if "now" in self.templates.through_tpl or "ago" in self.templates.reached:
+            time.sleep(1.1)
+
     def run(
         self,
         later: bool = False,
@@ -121,9 +123,6 @@ class Runs:
     ) -> Output:
         """One run. With `later`, the chart sees another time."""
         call = self.call
-        if later and ("now" in self.templates.through_tpl or "ago" in self.templates.reached):
-            # These read the clock where `archive` cannot shift it.
-            time.sleep(1.1)
         secrets = [*self.values.secrets, *secrets]
         crds: dict[str, list[Resource]] = {}
 
@@ -169,3 +168,10 @@ class Runs:
         from krmfn.charts.schemas import remote_references
 
         return remote_references(self.chart)
+
+
+def _digest(texts: list[tuple[str, str, str]]) -> str:
+    digest = hashlib.sha256()
+    for _, _, text in texts:
+        digest.update(text.encode())
+    return digest.hexdigest()
