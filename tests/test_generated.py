@@ -3,14 +3,17 @@
 import base64
 import hashlib
 import json
+import os
 import shutil
 import sys
 
 import pytest
+from cluster import api_server
 from cryptography import x509
 from packages import RENDER, CountedHelm, Package, manifest, standalone
-from support import krmfn, shared, snapshot, write
+from support import krmfn, render_config, resource_list, shared, snapshot, write
 
+PUBLIC = ["postgresql-17.1.0", "redis-23.1.1", "nginx-22.1.1"]
 LATER_STEPS = [
     {"exec": "krmfn ensure-name-substring", "configMap": {"prepend": "p-"}},
     {"exec": "krmfn set-namespace", "configMap": {"namespace": "prod"}},
@@ -90,14 +93,34 @@ def test_everything_generated_is_kept_for_one_run_of_helm(each_helm, tmp_path):
     assert "/data/year" in lock
     secret = password(package, "p-password")
     assert secret not in lock and hashlib.sha256(secret.encode()).hexdigest()[:8] not in lock
-    assert not any(
-        secret.encode() in content for content in snapshot(helm.path.parent.parent).values() if b"krmfn1" in content
-    )
+    assert not any(secret.encode() in content for content in snapshot(os.environ["KRMFN_CACHE_DIR"]).values())
+
+
+def test_a_real_api_server_accepts_the_output(tmp_path):
+    releases = [
+        {"name": chart.partition("-")[0], "chart": str(shared("charts", f"{chart}.tgz")), "createNamespace": True}
+        for chart in PUBLIC
+    ]
+    config = render_config(*(release | {"namespace": "apps"} for release in releases))
+    output = krmfn("-o", "manifests", "--allow-path", shared("charts"), stdin=resource_list([], config))
+    with api_server(tmp_path) as cluster:
+        applied = cluster.kubectl("apply", "--server-side", "-f", "-", stdin=output.raw)
+    assert applied.out.count("serverside-applied") == len(output.items) > 20
 
 
 def test_a_list_fed_back_keeps_its_bytes_without_kpt(tmp_path):
     first = standalone(tmp_path, {"a.yaml": PASSWORD, "b.yaml": CERTIFICATES}, options=["-o", "list"])
     assert krmfn("--config", "render.yaml", cwd=tmp_path, stdin=first.raw).raw == first.raw
+
+
+def test_the_order_and_spelling_of_values_are_no_change(tmp_path):
+    package = Package(tmp_path, {"a.yaml": PASSWORD}, values="{a: 1, b: 1}", valueFiles=["values/v.yaml"])
+    write(tmp_path, {"values/v.yaml": "a: yes\nb: text\n"})
+    package.render()
+    before = package.resources()
+    write(tmp_path, {"values/v.yaml": '{"b": "text", "a": true}'})
+    package.render()
+    assert package.resources() == before
 
 
 def test_changed_inputs_keep_what_the_chart_looks_up(each_helm, tmp_path):
@@ -259,7 +282,7 @@ def test_secrets_can_be_dropped_or_refused(tmp_path):
     assert password(package) in package.one("Secret", "url")["stringData"]["url"]
 
 
-@pytest.mark.parametrize("chart", ["postgresql-17.1.0", "redis-23.1.1", "nginx-22.1.1"])
+@pytest.mark.parametrize("chart", PUBLIC)
 def test_public_charts_keep_their_secrets(chart, each_helm, tmp_path):
     write(tmp_path, {"chart.tgz": shared("charts", f"{chart}.tgz").read_bytes()})
     package = Package(tmp_path, steps=[RENDER, *LATER_STEPS], chart="chart.tgz")

@@ -108,8 +108,9 @@ def test_a_republished_chart_is_refused_until_it_is_updated(package, repository)
 
 def test_inline_steps_and_subpackages_have_their_own_locks(repository, tmp_path):
     inline = {"exec": "krmfn", "configMap": {"name": "web", "chart": "app", "repository": repository.url}}
+    setters = {"exec": "krmfn apply-setters", "configMap": {"chart": "no release"}}
     parent, child = (
-        Package(tmp_path, steps=[inline]),
+        Package(tmp_path, steps=[inline, setters]),
         Package(tmp_path / "child", chart="app", repository=repository.url),
     )
     step(parent, "vendor")

@@ -38,7 +38,7 @@ class Configs:
 
     def everywhere(self) -> list[Plan]:
         """The plans of all configs that can be found: among the items, and inline in Kptfiles."""
-        named = {path for package in self.packages.kptfiles for path in self._config_paths(package)}
+        named = {path for package in self.packages.kptfiles for path in self._config_paths(package, "krmfn")}
         found = [
             (item, self.site(item))
             for item in self.workspace.resources.items
@@ -46,7 +46,8 @@ class Configs:
             # A ConfigMap with a key `chart`, or a kustomization, is a config only if something says so.
             and (item.kind in KINDS or self.packages.path(item) in named or self._has_lock(item))
         ]
-        return self._plans([*found, *(one for package in self.packages.kptfiles for one in self._inline(package))])
+        inline = (one for package in self.packages.kptfiles for one in self._inline(package, "krmfn"))
+        return self._plans([*found, *inline])
 
     def _has_lock(self, item: Resource) -> bool:
         site = self.site(item)
@@ -146,18 +147,29 @@ class Configs:
             for step in steps
         )
 
-    def _config_paths(self, package: str) -> list[str]:
-        paths = (as_text(step.get("configPath")) for step in self._steps(package))
+    def _rendering_steps(self, package: str, program: str) -> Iterator[dict[str, Any]]:
+        """The steps that may render, and whose command or image holds the word `program`.
+
+        Where it is empty, a step counts unless it is known to be another: a script may wrap krmfn.
+        """
+        for step in self._steps(package):
+            command = as_text(step.get("exec") or step.get("image"))
+            first, *words = command.split() or [""]
+            names = {posixpath.basename(first).partition(":")[0], *words} - {"render"}
+            if program in command and not any(
+                name in self.table for name in names if name[:1].isalpha() and name != "krmfn"
+            ):
+                yield step
+
+    def _config_paths(self, package: str, program: str = "") -> list[str]:
+        paths = (as_text(step.get("configPath")) for step in self._rendering_steps(package, program))
         return [posixpath.normpath(posixpath.join(package, path)) for path in paths if path]
 
-    def _inline(self, package: str) -> Iterator[Found]:
-        for step in self._steps(package):
-            words = as_text(step.get("exec")).split()
-            other_step = any(word in self.table.keys() - {"render"} for word in words[1:2] if word[0] != "-")
-            if isinstance(step.get("configMap"), dict) and not other_step:
-                config = config_map(_as_strings(step["configMap"]))
-                if dialect_of(config):
-                    yield config, Site(package=package, in_kptfile=True)
+    def _inline(self, package: str, program: str = "") -> Iterator[Found]:
+        for step in self._rendering_steps(package, program):
+            config = config_map(_as_strings(step.get("configMap")))
+            if dialect_of(config):
+                yield config, Site(package=package, in_kptfile=True)
 
     @cached_property
     def _by_file(self) -> dict[tuple[str, str], list[Resource]]:

@@ -4,13 +4,18 @@ import hashlib
 import os
 
 from krmfn.helm.runs import Runs
+from krmfn.krm.yaml.scalars import resolved
 
 
 def fingerprint(runs: Runs, salt: str) -> str:
     """Any value may be a secret that the package does not hold, so values only ever pass through scrypt."""
+    call = runs.call
+    # Locks hold this, so its form must never change. How the values were ordered or spelt does not count.
+    parts = [runs.chart.digest, call.name, call.namespace, call.kube_version, call.crds]
+    inputs = ascii([*parts, list(call.api_versions), list(call.flags), _canonical(resolved(runs.values.data))]).encode()
     if not runs.values.data and not runs.values.flags:
-        return f"sha256:{salt}:{hashlib.sha256(salt.encode() + runs.inputs).hexdigest()[:32]}"
-    return f"scrypt:{salt}:{hashlib.scrypt(runs.inputs, salt=salt.encode(), n=2**14, r=8, p=1, dklen=16).hex()}"
+        return f"sha256:{salt}:{hashlib.sha256(salt.encode() + inputs).hexdigest()[:32]}"
+    return f"scrypt:{salt}:{hashlib.scrypt(inputs, salt=salt.encode(), n=2**14, r=8, p=1, dklen=16).hex()}"
 
 
 def new_salt(runs: Runs, random: bool) -> str:

@@ -16,7 +16,7 @@ from krmfn.helm.manifests import Manifest, split
 from krmfn.helm.unnamed import UnnamedFile
 from krmfn.krm import limits
 from krmfn.krm.record import Record
-from krmfn.krm.results import Failure, suggest
+from krmfn.krm.results import Failure, install_extra, suggest
 from krmfn.krm.yaml.dump import dump
 
 # `helm get` has only Go's own template functions, so this spells JSON out, with every string in hexadecimal.
@@ -73,7 +73,7 @@ class Cluster:
         try:
             import pyhelm3
         except ImportError:
-            raise Failure("adopt needs pyhelm3, which is not installed; run `pip install 'krmfn[adopt]'`") from None
+            raise Failure(f"adopt needs pyhelm3, which is not installed; {install_extra('adopt')}") from None
         logging.getLogger("pyhelm3").addHandler(logging.NullHandler())
         self._error = pyhelm3.Error
         self._helm = pyhelm3.Command(executable=helm.path, kubeconfig=kubeconfig or None, kubecontext=context or None)

@@ -54,6 +54,15 @@ def carry_merge_marks(earlier: Resource, resource: Resource) -> None:
             set_comments(resource, {("metadata",): f"kpt-merge:{line}"})
 
 
+def replace(workspace: Workspace, generated: Sequence[Resource], replaced: Sequence[Resource]) -> None:
+    """Put new output into the list, where the old stood."""
+    items, gone = workspace.resources.items, set(replaced)
+    at = next((at for at, item in enumerate(items) if item in gone), len(items))
+    items[at:] = [*generated, *(item for item in items[at:] if item not in gone)]
+    if workspace.context.stateful:
+        number(workspace, generated, replaced)
+
+
 def number(workspace: Workspace, generated: Sequence[Resource], replaced: Sequence[Resource]) -> None:
     """Give each resource its index. In a file that it shares, new output stands where the old stood."""
     packages = workspace.packages

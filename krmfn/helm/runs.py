@@ -41,28 +41,15 @@ class Runs:
         self.helm, self.chart, self.call, self.values = helm, chart, call, values
         self.templates = Templates(chart, call.values)
 
-    @cached_property
-    def inputs(self) -> bytes:
-        """All that the output depends on, apart from helm itself. It holds the values in clear."""
-        call = self.call
-        parts = (
-            self.chart.digest,
-            call.name,
-            call.namespace,
-            call.kube_version,
-            call.api_versions,
-            call.crds,
-            call.flags,
-        )
-        return repr(parts).encode() + call.values
-
     def plain(self) -> Output:
         """What `helm template` gives."""
         settings = self.helm.settings
         if settings.cache_dir is None or self.helm.is_shim:
             return self._examined()[0]
         cache = Cache(settings.cache_dir)
-        key = hashlib.sha256(f"{_CACHE_FORMAT} {marshal.version} {self.helm.build}".encode() + self.inputs).hexdigest()
+        key = (
+            f"{_CACHE_FORMAT} {marshal.version} {self.helm.build} {self.chart.digest} {sorted(vars(self.call).items())}"
+        )
         stored = cache.read(_AREA, key)
         digest, seen_at, entry = marshal.loads(stored) if stored else ("", 0.0, None)
         if entry:

@@ -21,15 +21,20 @@ def is_stored(resource: Resource, kind: str) -> bool:
 
 def stored_resource(kind: str, name: str, comment: str, spec: Record) -> Resource:
     metadata = {"name": safe_name(name), "annotations": {books.LOCAL_CONFIG: "true"}}
-    data = {"apiVersion": API_VERSION, "kind": kind, "metadata": metadata, "spec": {"format": FORMAT, **_data(spec)}}
+    data = {
+        "apiVersion": API_VERSION,
+        "kind": kind,
+        "metadata": metadata,
+        "spec": {"format": FORMAT, **stored_data(spec)},
+    }
     return Resource(f"{ARGO_SKIP}# {comment}\n{dump(data)}")
 
 
-def _data(value: Any) -> Any:
+def stored_data(value: Any) -> Any:
     if isinstance(value, Record):
         fields = {key: getattr(value, attribute) for key, (attribute, _) in yaml_fields(type(value)).items()}
-        return {key: _data(field) for key, field in fields.items() if field}
-    return [_data(item) for item in value] if isinstance(value, tuple) else value
+        return {key: stored_data(field) for key, field in fields.items() if field}
+    return [stored_data(item) for item in value] if isinstance(value, tuple) else value
 
 
 def read_spec(resource: Resource, record: type[R], cure: str) -> R:

@@ -52,6 +52,11 @@ class Failure(Exception):
         return Failure(*(result.replace(message=f"{place}: {result.message}") for result in self.results))
 
 
+def install_extra(extra: str) -> str:
+    """The cure for a missing extra. krmfn is not on PyPI, where its name could be a stranger's."""
+    return f"install the extra krmfn[{extra}]: run `pip install '.[{extra}]'` in krmfn's clone"
+
+
 def nearest(name: str, known: Iterable[str], cutoff: float = 0.6) -> str | None:
     """The known name that `name` is most likely a slip for."""
     import difflib

@@ -10,7 +10,7 @@ from krmfn.krm.record import Record
 from krmfn.krm.removed_apis import REMOVED
 from krmfn.krm.resource import Resource, is_encrypted, is_kptfile
 from krmfn.krm.resource_list import ResourceList, everything
-from krmfn.krm.results import listed, nearest
+from krmfn.krm.results import install_extra, listed, nearest
 from krmfn.validators.faults import faults
 from krmfn.validators.schemas import BuiltInSchemas, CustomSchemas, Schema, built_in_versions
 
@@ -60,7 +60,7 @@ class ValidateSchema(Record):
                 for field, message in faults(data, schema):
                     resources.error(message, resource, field)
         if check.lacks_extra and not self.ignore_missing_schemas:
-            resources.error("the schemas of built-in kinds are not installed; run `pip install 'krmfn[schemas]'`")
+            resources.error(f"the schemas of built-in kinds are not installed; {install_extra('schemas')}")
 
 
 class _Check:
@@ -101,7 +101,7 @@ class _Check:
         elif not self.built_in:
             self.lacks_extra = True
             if self.config.ignore_missing_schemas:
-                self.missing(resource, f"there is no schema for {what}; run `pip install 'krmfn[schemas]'`")
+                self.missing(resource, f"there is no schema for {what}; {install_extra('schemas')}")
         elif removal:
             self.missing(resource, f"there is no schema for {what}, which 1.{removal[0]} removes; use {removal[1]}")
         else:

@@ -1,0 +1,59 @@
+"""What users have written against, or stored, keeps working. Add to these lists; take nothing out."""
+
+import os
+import re
+import shutil
+
+import pytest
+from support import TESTDATA, kpt_render, krmfn, snapshot
+
+from krmfn.cli.table import STEPS
+from krmfn.dialects.render_spec import ReleaseSpec, Spec
+from krmfn.krm.config import yaml_fields
+
+SETTINGS = "--offline --locked --cache-dir --no-cache --package-dir --allow-path --helm --allow-python -v --verbose"
+VARIABLES = "KRMFN_OFFLINE KRMFN_LOCKED KRMFN_CACHE_DIR KRMFN_ALLOW_PATH KRMFN_HELM KRMFN_ALLOW_PYTHON"
+FLAGS = {
+    "": f"--config -o --output {SETTINGS} {VARIABLES}",
+    "check": f"--summary --against --allow-exec {SETTINGS}",
+    "cache": "--days --cache-dir",
+    "init": "--repo --repository --version --name -n --namespace",
+    "adopt": "-n --namespace --kubeconfig --kube-context --chart --repo --repository --keep-secrets",
+    "crossplane render": "-o --observed-resources -e --required-resources --extra-resources -s --required-schemas "
+    "--function-credentials --xrd --context-values --context-files -a --function-annotations -r "
+    "--include-function-results -c --include-context -x --include-full-xr --timeout",
+    "crossplane serve": "--address --tls-certs-dir --insecure -d --debug",
+}
+STEP_NAMES = """
+    render vendor update outdated rotate flux argocd compose set-namespace set-labels set-annotations set-image
+    apply-setters search-replace apply-replacements ensure-name-substring upsert-resource remove-local-config-resources
+    patch set-replicas remove python validate-schema
+"""
+SPEC_FIELDS = "extends releases mutators validators kustomization"
+RELEASE_FIELDS = """
+    name chart repository version digest namespace enabled valuesFrom valueFiles values kubeVersion apiVersions needs
+    crds hooks fillNamespace createNamespace keepAnnotations secrets allowSecrets include exclude output auth verify
+    mutators
+"""
+
+
+@pytest.mark.parametrize("command", FLAGS)
+def test_flags(command):
+    assert set(FLAGS[command].split()) <= set(re.findall(r"[\w-]+", krmfn(*command.split(), "--help").out))
+
+
+def test_steps_and_fields():
+    assert set(STEP_NAMES.split()) == set(STEPS)
+    assert set(SPEC_FIELDS.split()) == set(yaml_fields(Spec))
+    assert set(RELEASE_FIELDS.split()) == set(yaml_fields(ReleaseSpec))
+
+
+@pytest.mark.parametrize("sample", sorted(path.name for path in (TESTDATA / "stored").iterdir()))
+def test_a_stored_package_renders_to_the_same_bytes(sample, each_helm, tmp_path):
+    package = shutil.copytree(TESTDATA / "stored" / sample, tmp_path / "package")
+    (package / "Kptfile.example").rename(package / "Kptfile")
+    before = snapshot(package)
+    sealed = {"KRMFN_OFFLINE": "1", "KRMFN_LOCKED": "1", "KRMFN_CACHE_DIR": os.devnull}
+    assert "warning" not in kpt_render(package, env=sealed).err
+    krmfn("vendor", package, env=sealed)
+    assert snapshot(package) == before
