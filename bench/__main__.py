@@ -26,7 +26,7 @@ def main(charts: Path) -> None:
         large_index = index.measure(KRMFN, "helm")
         print(row("no cache", "`helm template --repo`", "a 25 MB index", 0.5, *large_index[:3]), flush=True)
         composition = crossplane.measure(KRMFN, str(TOOLS / "pythonic/bin/function-pythonic"))
-        print(row("`crossplane render`", "`function-pythonic render`", "a composition", 0.33, *composition))
+        print(row("`crossplane render`", "`function-pythonic render`", "a composition", 0.33, *composition.values()))
         print(f"\n{public.memory() if public.archives else ''} With the 25 MB index: {large_index[3]:.0f} MiB (100).\n")
         print("| Input | Time | Peak memory |\n|---|---|---|")
         for line in scale.rows(folder, KRMFN):

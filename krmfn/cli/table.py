@@ -83,6 +83,7 @@ _BUILT_IN = {
         example='kpt fn eval DIR --exec "krmfn compose"\nkrmfn compose < xr-and-composition.yaml',
         source=_with_table("krmfn.crossplane.compose", "configure"),
         role="package",
+        kinds=("Composition",),
     ),
     **mutators.STEPS,
     **validators.STEPS,

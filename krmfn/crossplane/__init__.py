@@ -1,0 +1,1 @@
+"""A second front end over the same steps: Crossplane compositions, and krmfn as a composition function."""

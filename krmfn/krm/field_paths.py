@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from functools import cache
+from functools import lru_cache
 from typing import Any, Literal
 
 from krmfn.krm import limits
@@ -30,9 +30,9 @@ class Part(Record):
         return self.form == "match" or self.is_index or (self.form == "word" and self.key in ("*", "-"))
 
 
-@cache
+@lru_cache(maxsize=4096)
 def parse_path(path: str) -> tuple[Part, ...]:
-    token = re.compile(r"\[(?P<inner>.*?)\](?=[.\[]|\Z)|(?P<word>(?:\\\.|[^.\[\]])++)(?=[.\[]|\Z)", re.DOTALL)
+    token = re.compile(r"\[(?P<inner>.*?)\](?=[.\[]|\Z)|(?P<word>(?>(?:\\\.|[^.\[\]])+))(?=[.\[]|\Z)", re.DOTALL)
     parts: list[Part] = []
     at = int(path.startswith("."))
     while (match := token.match(path, at)) and match["inner"] != "" and len(parts) < limits.NESTING:

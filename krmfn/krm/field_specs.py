@@ -4,7 +4,7 @@
 """
 
 from collections.abc import Callable, Iterator, Mapping
-from functools import cache
+from functools import lru_cache
 from typing import Any
 
 from krmfn.krm.kinds import CRD
@@ -35,7 +35,7 @@ class FieldSpec(Record):
         return [("path", "has an empty part; write it as in spec/template/metadata/labels")]
 
 
-@cache
+@lru_cache(maxsize=4096)
 def _split(path: str) -> tuple[tuple[str, ...], int]:
     """The keys, and how many of them must be there already."""
     parts = [part.replace("\0", "/") for part in path.removeprefix("/").replace("\\/", "\0").split("/")]

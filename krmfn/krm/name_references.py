@@ -1,6 +1,6 @@
 """The fields in which one resource names another."""
 
-from functools import cache
+from functools import lru_cache
 
 from krmfn.krm.kinds import CRD
 from krmfn.krm.workloads import CONTAINER_LISTS, POD_SPECS
@@ -81,7 +81,7 @@ _BY_KIND: dict[str, tuple[Reference, ...]] = {
 RULE_KINDS = {"configmaps": "ConfigMap", "secrets": "Secret", "persistentvolumes": "PersistentVolume"}
 
 
-@cache
+@lru_cache(maxsize=4096)
 def references(built_in_kind: str, group: str) -> tuple[Reference, ...]:
     pod = "spec/template/spec" if group == "serving.knative.dev" else POD_SPECS.get(built_in_kind)
     in_pods = ((kind, f"{pod}/{path}") for kind, path in _IN_PODS) if pod else ()

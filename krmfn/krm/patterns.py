@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from functools import cache, lru_cache
+from functools import lru_cache
 from typing import Any
 
 from krmfn.krm import limits
@@ -13,12 +13,12 @@ ANY_KEY, ANY_DEPTH, ANY_INDEX = "*", "**", -1
 Pattern = tuple[str | int, ...]
 
 
-@cache
+@lru_cache(maxsize=4096)
 def path_pattern(path: str) -> Pattern:
     """Empty if `path` is none. `\\.` is a dot within a key."""
     steps: list[str | int] = []
     for part in re.split(r"(?<!\\)\.", path.removeprefix(".")):
-        match = re.fullmatch(r"([^\[\]]++)((?:\[(?:[0-9]{1,9}|\*)\])*+)", part)
+        match = re.fullmatch(r"([^\[\]]++)((?>(?:\[(?:[0-9]{1,9}|\*)\])*))", part)
         if not match or len(steps) > limits.NESTING:
             return ()
         steps.append(match[1].replace("\\.", "."))
@@ -62,7 +62,7 @@ def _closed(pattern: Pattern, states: set[int]) -> frozenset[int]:
     return frozenset(states)
 
 
-@cache
+@lru_cache(maxsize=4096)
 def file_regex(glob: str) -> str:
     """`*`, `?`, `[a-z]` and `{a,b}` stay within a folder; `**` crosses them."""
     pieces, depth = [], 0

@@ -1,7 +1,7 @@
 """Regular expressions as Go reads them, since configs and CRDs were written for Go. They match in linear time."""
 
 import re
-from functools import cache
+from functools import lru_cache
 from typing import Any
 
 from krmfn.krm.results import Failure
@@ -10,7 +10,7 @@ from krmfn.krm.yaml.hints import longest_word
 _SPECIAL = frozenset("\\^$*+?()[]{}|")
 
 
-@cache
+@lru_cache(maxsize=4096)
 def compiled(pattern: str) -> "re.Pattern[str]":
     # Most patterns are plain names, which need no library.
     if _SPECIAL.isdisjoint(pattern):

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping
-from functools import cache
+from functools import lru_cache
 from typing import Any
 
 from krmfn.krm.kinds import BUILT_IN
@@ -76,7 +76,7 @@ def _satisfies(pairs: Mapping[str, Any], selector: str) -> bool:
     )
 
 
-@cache
+@lru_cache(maxsize=4096)
 def _requirements(selector: str) -> list[tuple[str, list[str] | None, bool]]:
     """A Kubernetes label selector as: a key, its values (None for any), and whether a resource must have them."""
     requirement = re.compile(

@@ -1,7 +1,7 @@
 """Set labels on resources, on their pods, and in the selectors that find those pods."""
 
 from collections.abc import Mapping
-from functools import cache
+from functools import lru_cache
 
 from krmfn.krm.config import Config
 from krmfn.krm.context import Context, Step
@@ -81,7 +81,7 @@ def _set_selectors(resource: Resource, kind: str, labels: dict[str, str]) -> Non
             selector.update({key: value for key, value in labels.items() if key in selector})
 
 
-@cache
+@lru_cache(maxsize=4096)
 def _updated(kind: str) -> list[str]:
     in_pods = [f"{POD_SPECS[kind]}/{path}" for path in _UPDATED_IN_PODS] if kind in POD_SPECS else []
     return [f"{path}/matchLabels" for path in (*_UPDATED.get(kind, ()), *in_pods)]

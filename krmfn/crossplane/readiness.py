@@ -1,0 +1,121 @@
+"""When an observed resource is ready, by its kind."""
+
+from collections.abc import Callable
+
+from krmfn.crossplane.data import Data, at, kind_of, map_at, maps_at, text_at
+from krmfn.krm.kinds import BUILT_IN
+
+
+def is_ready(resource: Data) -> bool:
+    kind = kind_of(resource)
+    if kind in _RULES:
+        return _RULES[kind](resource)
+    if kind in _WITHOUT_STATUS or (kind in BUILT_IN and kind[1] not in _WITH_READY_CONDITION):
+        return True
+    return holds(resource, "Ready")
+
+
+def condition(resource: Data, type: str) -> Data:
+    return next((one for one in maps_at(resource, "status", "conditions") if one.get("type") == type), {})
+
+
+def status_of(resource: Data, type: str) -> str:
+    # Unquoted in a file, True is a boolean.
+    return text_at(condition(resource, type), "status").capitalize() or "Unknown"
+
+
+def holds(resource: Data, type: str) -> bool:
+    return status_of(resource, type) == "True"
+
+
+def _count(resource: Data, *path: str, default: int = 0) -> int:
+    found = at(resource, *path)
+    return found if isinstance(found, int) else default
+
+
+def _is_current(resource: Data) -> bool:
+    seen = _count(resource, "status", "observedGeneration")
+    return bool(map_at(resource, "status")) and seen >= _count(resource, "metadata", "generation")
+
+
+def _all_equal(resource: Data, wanted: int, *counts: str) -> bool:
+    return _is_current(resource) and all(_count(resource, "status", count) == wanted for count in counts)
+
+
+def _replicas(resource: Data) -> int:
+    return _count(resource, "spec", "replicas", default=1)
+
+
+def _deployment(resource: Data) -> bool:
+    wanted = _replicas(resource)
+    is_available = holds(resource, "Available") or (wanted == 0 and not condition(resource, "Available"))
+    return _all_equal(resource, wanted, "updatedReplicas", "availableReplicas") and is_available
+
+
+def _stateful_set(resource: Data) -> bool:
+    agree = at(resource, "status", "currentRevision") == at(resource, "status", "updateRevision")
+    return _all_equal(resource, _replicas(resource), "readyReplicas", "currentReplicas") and agree
+
+
+def _daemon_set(resource: Data) -> bool:
+    wanted = _count(resource, "status", "desiredNumberScheduled")
+    return _all_equal(resource, wanted, "numberReady", "updatedNumberScheduled", "numberAvailable")
+
+
+def _replica_set(resource: Data) -> bool:
+    enough = _count(resource, "status", "availableReplicas") >= _replicas(resource)
+    return _is_current(resource) and enough and not holds(resource, "ReplicaFailure")
+
+
+def _job(resource: Data) -> bool:
+    return holds(resource, "Complete") and not holds(resource, "Failed") and not holds(resource, "Suspended")
+
+
+def _cron_job(resource: Data) -> bool:
+    if at(resource, "spec", "suspend") is True or at(resource, "status", "active"):
+        return True
+    # The API server writes both in UTC and in one format, so they sort as text.
+    return text_at(resource, "status", "lastSuccessfulTime") >= text_at(resource, "status", "lastScheduleTime")
+
+
+def _pod(resource: Data) -> bool:
+    phase, policy = at(resource, "status", "phase"), at(resource, "spec", "restartPolicy") or "Always"
+    return bool(phase == "Succeeded" or (phase == "Running" and policy == "Always" and holds(resource, "Ready")))
+
+
+def _has_address(resource: Data) -> bool:
+    return bool(at(resource, "status", "loadBalancer", "ingress"))
+
+
+def _autoscaler(resource: Data) -> bool:
+    failures = ("FailedGetScale", "FailedUpdateScale", "FailedGetResourceMetric", "InvalidSelector")
+    conditions = maps_at(resource, "status", "conditions")
+    if any(one.get("reason") in failures for one in conditions) or any(holds(resource, one) for one in failures):
+        return False
+    return holds(resource, "ScalingActive") or holds(resource, "ScalingLimited")
+
+
+_RULES: dict[tuple[str, str], Callable[[Data], bool]] = {
+    ("apps", "Deployment"): _deployment,
+    ("apps", "StatefulSet"): _stateful_set,
+    ("apps", "DaemonSet"): _daemon_set,
+    ("apps", "ReplicaSet"): _replica_set,
+    ("", "ReplicationController"): _replica_set,
+    ("batch", "Job"): _job,
+    ("batch", "CronJob"): _cron_job,
+    ("", "Pod"): _pod,
+    ("", "PersistentVolumeClaim"): lambda claim: at(claim, "status", "phase") == "Bound",
+    ("", "PersistentVolume"): lambda volume: at(volume, "status", "phase") in ("Available", "Bound"),
+    ("", "Service"): lambda service: at(service, "spec", "type") != "LoadBalancer" or _has_address(service),
+    ("networking.k8s.io", "Ingress"): _has_address,
+    ("autoscaling", "HorizontalPodAutoscaler"): _autoscaler,
+    ("apiextensions.k8s.io", "CustomResourceDefinition"): lambda crd: holds(crd, "Established"),
+    ("apiregistration.k8s.io", "APIService"): lambda service: holds(service, "Available"),
+}
+# Any other built-in kind has no status, or one that says nothing about readiness.
+_WITH_READY_CONDITION = {"Node", "ServiceCIDR"}
+# For all other custom kinds, a missing status means that their controller has not come yet.
+_WITHOUT_STATUS = {
+    ("apiextensions.crossplane.io", "EnvironmentConfig"),
+    *(("monitoring.coreos.com", kind) for kind in ("ServiceMonitor", "PodMonitor", "PrometheusRule", "Probe")),
+}
