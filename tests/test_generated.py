@@ -113,6 +113,20 @@ def test_a_list_fed_back_keeps_its_bytes_without_kpt(tmp_path):
     assert krmfn("--config", "render.yaml", cwd=tmp_path, stdin=first.raw).raw == first.raw
 
 
+@pytest.mark.parametrize(
+    "expression",
+    ['include (print "gen" "erate") .', 'tpl "{{randAlpha 9}}" .', "tpl `{{ now | unixEpoch }}` .", "tpl .Values.a ."],
+)
+def test_a_generator_is_found_however_it_is_called(expression, tmp_path):
+    templates = {"a.yaml": manifest("ConfigMap", "a", f"data:\n  a: x{{{{ {expression} }}}}\n")}
+    if "include" in expression:
+        templates["_a.tpl"] = '{{ define "generate" }}{{ uuidv4 }}{{ end }}'
+    values = "a: '{{ uuidv4 }}'" if "Values" in expression else ""
+    assert "will differ" in standalone(tmp_path, templates, values).err
+    (lock,) = [one for one in standalone(tmp_path, templates, values, options=["-o", "list"]).items if "spec" in one]
+    assert "/data/a" in lock["spec"]["releases"][0]["generated"]["resources"][0]["fields"]
+
+
 def test_the_order_and_spelling_of_values_are_no_change(tmp_path):
     package = Package(tmp_path, {"a.yaml": PASSWORD}, values="{a: 1, b: 1}", valueFiles=["values/v.yaml"])
     write(tmp_path, {"values/v.yaml": "a: yes\nb: text\n"})

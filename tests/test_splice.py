@@ -3,9 +3,11 @@
 import io
 import json
 import random
+import re
 
 import pytest
 from ruamel.yaml import YAML
+from support import ROOT
 
 from krmfn.krm.resource import Resource, document, set_comments, written_fields
 from krmfn.krm.results import Failure
@@ -289,3 +291,9 @@ def test_line_comments_are_read_and_set():
     ]
     set_comments(resource, {("a",): "", ("b", 0): "new", ("d",): "other"})
     assert resource.text == "a: 1\nb: # two\n- x # new\nc: [x] # three\nd: | # other\n  text\n"
+
+
+def test_no_pattern_repeats_a_group_possessively():
+    """Python before 3.11.5, such as Debian 12's, matches `(...)*+` wrongly. An atomic group does the same job."""
+    sources = (ROOT / "krmfn").rglob("*.py")
+    assert [path.name for path in sources if re.search(r"(?<!\\)\)[*+?]\+", path.read_text())] == []

@@ -87,7 +87,7 @@ class Index:
     def sliced(self, name: str) -> dict[str, Any] | None:
         """None unless the cut is sure."""
         raw = self.raw
-        head = re.compile(rb"^entries: *\r?\n(?: *(?:#.*|\r)?\n)*+( +)", re.MULTILINE).search(raw, 0, 65536)
+        head = re.compile(rb"^entries: *\r?\n(?>(?: *(?:#.*|\r)?\n)*)( +)", re.MULTILINE).search(raw, 0, 65536)
         if not head or self._has_odd_line_ends:
             return None
         first, margin = head.start(1), bytes(head[1])

@@ -129,8 +129,9 @@ class Helm:
         """`first` is done before helm gets its stdin."""
         started = time.monotonic()
         with UnnamedFile(b"") as out:
-            process = Process([self.path, *arguments], self._environment() | dict(environment), out)
+            process = Process(out)
             with CleanedUp(process.stop):
+                process.start([self.path, *arguments], self._environment() | dict(environment))
                 if first:
                     first()
                 process.send(stdin)

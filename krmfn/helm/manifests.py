@@ -90,7 +90,7 @@ def _piece(text: str, start: int, end: int) -> str:
 
 def _resources(piece: str, source: str) -> Iterator[Resource]:
     text = unix_lines(piece if piece.isascii() else decode(piece.encode("latin-1"))).removeprefix("\ufeff")
-    if re.match(r"(?:\s+|#.*)*+\{", text):
+    if re.match(r"(?>(?:\s+|#.*)*)\{", text):
         (data,) = json_documents(text) or [as_typed(Resource(text))]
         text = dump(data)
     resource = Resource(unindented(Resource(text)) if first_column(text) > 0 else text)

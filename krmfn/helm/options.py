@@ -88,7 +88,8 @@ class Options:
                 _add_keep_annotations(resource)
         for kind, scope in guessed.items():
             warn(
-                f"no CRD tells the scope of {kind}, so it is taken to be {scope}; add the CRD to the items, or depend on its release (in a Render, with `needs`)"
+                f"no CRD tells the scope of {kind}, so it is taken to be {scope}; "
+                "add the CRD to the items, or depend on its release (in a Render, with `needs`)"
             )
         jobs = [one.resource.name for one in chosen if one.resource.kind == "Job" and hooks_of(one.resource)]
         if jobs and not release.hooks_are_run:

@@ -1,5 +1,6 @@
 """A child process that cannot hang krmfn or outlive it. `subprocess` would take 7 ms to import."""
 
+import _thread
 import os
 import select
 import time
@@ -12,24 +13,32 @@ _SIGKILL = 9
 
 
 class Process:
-    def __init__(self, command: list[str], environment: dict[str, str], out: UnnamedFile) -> None:
-        out.unlink()
+    def __init__(self, out: UnnamedFile) -> None:
         self.out, self.unsent = out, memoryview(b"")
-        (stdin_end, self.stdin), (self.err, err_end) = os.pipe(), os.pipe()
-        os.set_blocking(self.stdin, False)
-        self.open = {self.stdin, self.err}
-        self.pid = 0
-        streams = [(os.POSIX_SPAWN_DUP2, file, at) for at, file in enumerate((stdin_end, out.descriptor, err_end))]
-        try:
-            # In a group of its own, so that stopping a wrapper script stops helm too.
-            self.pid = os.posix_spawn(command[0], command, environment, file_actions=streams, setpgroup=0)
-        except (OSError, ValueError) as error:
-            self.stop()
-            cause = getattr(error, "strerror", None) or "an argument holds a NUL character"
-            raise Failure(f"cannot start {command[0]}: {cause}; give --helm the path of a working helm") from None
-        finally:
-            os.close(stdin_end)
-            os.close(err_end)
+        self.open: set[int] = set()
+        self.pid, self.is_stopped = 0, False
+        # On a signal, the main thread stops it, perhaps just as another is starting it.
+        self.starting = _thread.allocate_lock()
+
+    def start(self, command: list[str], environment: dict[str, str]) -> None:
+        self.out.unlink()
+        with self.starting:
+            if self.is_stopped:
+                raise Failure("the run was interrupted")
+            (stdin_end, self.stdin), (self.err, err_end) = os.pipe(), os.pipe()
+            os.set_blocking(self.stdin, False)
+            self.open = {self.stdin, self.err}
+            ends = (stdin_end, self.out.descriptor, err_end)
+            streams = [(os.POSIX_SPAWN_DUP2, file, at) for at, file in enumerate(ends)]
+            try:
+                # In a group of its own, so that stopping a wrapper script stops helm too.
+                self.pid = os.posix_spawn(command[0], command, environment, file_actions=streams, setpgroup=0)
+            except (OSError, ValueError) as error:
+                cause = getattr(error, "strerror", None) or "an argument holds a NUL character"
+                raise Failure(f"cannot start {command[0]}: {cause}; give --helm the path of a working helm") from None
+            finally:
+                os.close(stdin_end)
+                os.close(err_end)
 
     def send(self, data: bytes | memoryview) -> None:
         """All of stdin. What the pipe does not take now is sent by `wait`."""
@@ -68,7 +77,8 @@ class Process:
         return os.waitstatus_to_exitcode(status), err.decode(errors="replace")
 
     def stop(self) -> None:
-        pid, self.pid = self.pid, 0
+        with self.starting:
+            pid, self.pid, self.is_stopped = self.pid, 0, True
         if pid:
             os.killpg(pid, _SIGKILL)
             os.waitpid(pid, 0)

@@ -311,7 +311,8 @@ def check_identities(workspace: Workspace, sources: Mapping[Resource, str], clus
         if first is not item and (first in sources or item in sources):
             both = " and ".join(sources.get(one) or _described(workspace, one) for one in (first, item))
             faults.append(
-                f"{item!r} comes from both {both}; rename one, or leave it out of a release (in a Render, with `exclude`)"
+                f"{item!r} comes from both {both}; "
+                "rename one, or leave it out of a release (in a Render, with `exclude`)"
             )
     if faults:
         raise Failure(*faults)

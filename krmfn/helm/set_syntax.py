@@ -85,7 +85,7 @@ class _Scanner:
 
     def until(self, stops: str) -> tuple[str, str]:
         """The text up to a stop that no backslash escapes, and that stop; an empty one at the end."""
-        match = re.compile(rf"((?:[^\\{re.escape(stops)}]++|\\.?)*+)(.?)", re.DOTALL).match(self.text, self.at)
+        match = re.compile(rf"((?>(?:[^\\{re.escape(stops)}]++|\\.?)*))(.?)", re.DOTALL).match(self.text, self.at)
         assert match
         self.at = match.end()
         return re.sub(r"(?s)\\(.?)", r"\1", match[1]), match[2]

@@ -15,16 +15,18 @@ RANDOM = SMALL_CHANCE | frozenset(
     "genCAWithKey genSelfSignedCert genSelfSignedCertWithKey genSignedCert genSignedCertWithKey".split()
 )
 GENERATORS = CLOCK | RANDOM
+# Stands for a template that is included by a computed name.
+_ANY = "*"
 _LARGE = 400_000
 _WATCHED = GENERATORS | {"lookup"}
 # A file that holds none of these neither defines a template nor calls a watched function.
 _SIGNS = b"define,rand,now,ago,genC,genP,genS,lookup,uuid,crypt,htpasswd,shuffle,values ,values)".split(b",")
-_STRING = r'"(?:[^"\\\n]|\\.)*+"' r"|`[^`]*+`" r"|'(?:[^'\\\n]|\\.)*+'"
+_STRING = r'"(?>(?:[^"\\\n]|\\.)*)"' r"|`[^`]*+`" r"|'(?>(?:[^'\\\n]|\\.)*)'"
 
 
 @cache
 def _action() -> re.Pattern[str]:
-    return re.compile(rf"\{{\{{(?:-?\s*/\*.*?\*/|((?:[^\"'`}}]++|{_STRING}|\}}(?!\}}))*+)\}}\}})", re.DOTALL)
+    return re.compile(rf"\{{\{{(?:-?\s*/\*.*?\*/|((?>(?:[^\"'`}}]++|{_STRING}|\}}(?!\}}))*))\}}\}})", re.DOTALL)
 
 
 def actions(text: str) -> list[str]:
@@ -92,7 +94,7 @@ class Templates:
             found = self._calls.get(pending.pop(), set()) - seen
             seen |= found
             pending += found
-        return frozenset(seen & _WATCHED)
+        return _WATCHED & frozenset().union(*self._calls.values()) if _ANY in seen else frozenset(seen & _WATCHED)
 
     def reached_from(self, source: str) -> frozenset[str]:
         """The watched functions that the template named in a `# Source:` comment can call."""
@@ -102,7 +104,8 @@ class Templates:
 
     @cached_property
     def reached(self) -> frozenset[str]:
-        return self._closure({_short(name) for name, _ in self._templates()}) | self.through_tpl
+        """Those that the chart may call. Missing one would rotate a password, so even unused templates count."""
+        return _WATCHED & frozenset().union(*self._calls.values()) | self.through_tpl
 
     @cached_property
     def ordered(self) -> dict[str, bytes]:
@@ -140,13 +143,19 @@ class Templates:
 
 
 def _included(text: str) -> list[str]:
-    return [name for word in ("include", "template") for name in re.findall(rf'{word}\s+"([^"]+)"', text)]
+    names = [name for word in ("include", "template") for name in re.findall(rf'{word}\s+"([^"]+)"', text)]
+    # A file is included by a computed name too, but only for its checksum.
+    return names + [_ANY] * bool(re.search(r"include\s+[$.(](?![^}]*BasePath)", text))
 
 
 def _noted(action: str) -> set[str]:
     noted = set(_included(action)) if "include" in action or "template" in action else set()
-    if not _WATCHED.isdisjoint(action.replace("(", " ").replace(")", " ").replace("|", " ").replace("=", " ").split()):
+    words = action.replace("(", " ").replace(")", " ").replace("|", " ").replace("=", " ")
+    if not _WATCHED.isdisjoint(words.replace("{", " ").replace("}", " ").split()):
         noted.update(_WATCHED.intersection(_functions(action)))
+        # `tpl` may run a string. `now` cannot be shifted there, any more than `ago` can.
+        in_strings = set().union(*map(_noted, actions(action.replace('\\"', '"'))))
+        noted |= in_strings | ({"ago"} if "now" in in_strings else set())
     return noted
 
 

@@ -111,7 +111,7 @@ def _without_schemas(crd: Resource) -> Resource:
 
     if len(crd.text) < LARGE:
         return crd
-    outline = Resource(re.sub(r"\n( +)openAPIV3Schema:(?:\n\1 [^\n]*|\n(?=\n))++", "", crd.text))
+    outline = Resource(re.sub(r"\n( +)openAPIV3Schema:(?>(?:\n\1 [^\n]*|\n(?=\n))+)", "", crd.text))
     try:
         outline.peek("spec")
     except Failure:

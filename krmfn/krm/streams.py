@@ -74,7 +74,7 @@ def documents(text: str) -> Iterator[tuple[int, int]]:
     markers += [match.start() + 1 for match in _MARKER.finditer(text)]
     _check_count(len(markers))
     for marker in [*markers, len(text)]:
-        first = re.compile(r"(?:\s+|#[^\n]*|%[^\n]*|(?:null|~)\s*\Z)*+").match(text, start, marker)
+        first = re.compile(r"(?>(?:\s+|#[^\n]*|%[^\n]*|(?:null|~)\s*\Z)*)").match(text, start, marker)
         if first and first.end() < marker:
             yield start, marker
         rest = re.compile(r"[ \t]*(?:#[^\n]*)?\r?\n?").match(text, marker + 3)

@@ -3,7 +3,7 @@
 import re
 
 # Blanks, comments, anchors and tags: all that can stand between two tokens that matter.
-BLANK = r"(?:\s+|#[^\n]*|[&!]\S*)*+"
+BLANK = r"(?>(?:\s+|#[^\n]*|[&!]\S*)*)"
 # YAML 1.1 ends a line at these too.
 OTHER_BREAKS = ("\x85", "\u2028", "\u2029")
 
