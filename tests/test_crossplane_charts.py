@@ -1,9 +1,11 @@
 """A Render and Go templates as a function's input. Both run helm."""
 
 import pytest
-from compositions import as_observed, b64, call, charts, clear, go, secret, thing, xr
+from compositions import as_observed, b64, call, charts, clear, composition, go, secret, step, thing, xr
 from servers import ChartRepository, chart_archive
-from support import make_chart, write
+from support import kpt_render, kptfile, make_chart, snapshot, write
+
+from krmfn.krm.yaml.encoding import load
 
 VALUES = "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: values}\nvalues: {{ toJson .Values }}\n"
 PASSWORD = """
@@ -68,6 +70,23 @@ def test_passwords_stay_through_reconciles_and_changes(tmp_path):
     assert reconcile(5, scaled.resources) == scaled
     alone = call(input, xr(replicas=1), as_observed({LOGIN: first[LOGIN]}), folder=tmp_path).resources
     assert alone[LOGIN]["stringData"]["password"] == password
+
+
+def test_passwords_stay_in_a_package_with_later_steps(tmp_path):
+    make_chart(tmp_path / "app", {"all.yaml": PASSWORD % ""})
+    input = charts({"name": "db", "chart": "app", "values": {"replicas": "${xr.spec.replicas}"}})
+    steps = [{"exec": "krmfn compose"}, {"exec": "krmfn set-labels", "configMap": {"team": "web"}}]
+    files = {"Kptfile": kptfile(*steps), ".krmignore": "app/", "c.yaml": composition(step(input))}
+    write(tmp_path, files)
+
+    def rendered(replicas):
+        write(tmp_path, {"xr.yaml": xr(replicas=replicas)})
+        assert "warning" not in kpt_render(tmp_path).err
+        return snapshot(tmp_path / "shop")
+
+    first = rendered(1)
+    assert rendered(1) == first
+    assert load(rendered(2)["secret_login.yaml"])["stringData"] == load(first["secret_login.yaml"])["stringData"]
 
 
 def test_a_password_is_not_kept_apart_from_its_hash(tmp_path):

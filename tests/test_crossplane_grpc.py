@@ -44,6 +44,16 @@ def ask(channel, message, version="v1"):
     return Answer(json_format.MessageToDict(v1.RunFunctionResponse.FromString(method(raw, timeout=60))))
 
 
+def nested_lists(levels):
+    """A request whose input holds lists in lists, deeper than any library would write."""
+    heads, size = [], 0
+    for tag in [0x32, 0x0A] * levels + [0x32, 0x12, 0x0A, 0x22]:
+        digits = [size >> shift & 127 for shift in range(0, max(size.bit_length(), 1), 7)]
+        heads.append(bytes([tag, *(digit | 128 for digit in digits[:-1]), digits[-1]]))
+        size += len(heads[-1])
+    return b"".join(reversed(heads))
+
+
 def test_mtls_the_example_and_many_clients(tmp_path):
     (key, own), client = certificate(), certificate()
     write(tmp_path, {"tls.key": key, "tls.crt": own, "ca.crt": client[1]})
@@ -94,6 +104,7 @@ def test_bad_requests_are_fatal_and_the_server_lives(tmp_path):
         for message, cause in [
             (b"\xff\xff", "no RunFunctionRequest"),
             (b"", "no observed XR"),
+            (nested_lists(32_000), "nested too deeply"),
             (request({"kind": "Rendr"}), 'did you mean "Render"'),
             (request({"kind": "Render"}), "krmfn.dev/v1alpha1"),
             (request(patches("text")), "input.resources[0]: must be a map"),

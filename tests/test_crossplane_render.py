@@ -60,7 +60,7 @@ def test_a_legacy_xr_with_defaults_a_claim_and_a_long_name(tmp_path):
 
 def test_observed_and_required_resources_credentials_and_context(tmp_path):
     code = python("""
-        print("chatter")
+        print(f"size {xr.spec.size}", plain(xr)["kind"])
         db = resources.db("example.org/v1", "Thing", "new-name")
         pointer = require("v1", "ConfigMap", "pointer", namespace="team")
         maps = require("v1", "ConfigMap", labels={"set": pointer.data.set})
@@ -102,6 +102,7 @@ def test_observed_and_required_resources_credentials_and_context(tmp_path):
     ]
     run = render(tmp_path, steps, *options, "--function-credentials", "credentials.yaml", files=files)
     composite, resource = run.items
+    assert run.err.startswith("size <xr.spec.size> App\n")
     assert composite["status"]["all"] == ["a/z", "b/a"] and resource["metadata"]["name"] == "old-name"
     assert composite["status"]["seen"] == ["pw", "t", [1, 2], {"from": "file"}, 2]
     assert [one["status"] for one in composite["status"]["conditions"]] == ["True", "False", "True", "True"]

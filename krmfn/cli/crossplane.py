@@ -185,7 +185,7 @@ def _render(arguments: Arguments) -> None:
         composition=composition,
         runtimes=Runtimes(
             host=Host(context=Context(settings=settings, folder=folder), table=STEPS),
-            functions=[one for one in files.resources(*functions) if one["kind"] == "Function"],
+            functions=files.functions(functions[0]) if functions else [],
             is_complete=bool(functions),
             annotations=annotations,
             seconds=seconds,

@@ -54,9 +54,21 @@ def only(path: str, kind: str = "") -> Data:
     if len(wanted) > 1:
         raise Failure(f"{path} holds several ({listed(map(described, wanted))}); give a file with one {kind or 'XR'}")
     if not wanted:
-        holds = f"only {listed(map(described, found))}" if found else "nothing"
-        raise Failure(f"{path} holds no {kind or 'XR'}, but {holds}; the order is XR COMPOSITION [FUNCTIONS]")
+        raise _lacking(path, kind or "XR", found)
     return wanted[0]
+
+
+def functions(path: str) -> list[Data]:
+    found = resources(path)
+    wanted = [one for one in found if one["kind"] == "Function"]
+    if not wanted:
+        raise _lacking(path, "Function", found)
+    return wanted
+
+
+def _lacking(path: str, kind: str, found: list[Data]) -> Failure:
+    others = f", only {listed(map(described, found))}" if found else ""
+    return Failure(f"{path} holds no {kind}{others}; give a file that does, as in XR COMPOSITION [FUNCTIONS] --xrd XRD")
 
 
 def by_resource_name(given: list[Data], xr: Data, warn: Callable[[str], None]) -> dict[str, Data]:

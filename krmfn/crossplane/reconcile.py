@@ -4,7 +4,18 @@ from krmfn.crossplane import composed, xrd
 from krmfn.crossplane.call import NORMAL, NOT_READY, READY, RESERVED_CONDITIONS, STATUSES, WARNING
 from krmfn.crossplane.cluster import Cluster
 from krmfn.crossplane.composition import Composition, check_fit
-from krmfn.crossplane.data import Data, canonical, described, ensure, kind_of, map_at, maps_at, name_of, namespace_of
+from krmfn.crossplane.data import (
+    Data,
+    at,
+    canonical,
+    described,
+    ensure,
+    kind_of,
+    map_at,
+    maps_at,
+    name_of,
+    namespace_of,
+)
 from krmfn.crossplane.runtimes import Runtimes
 from krmfn.crossplane.steps import responses
 from krmfn.krm.record import Record
@@ -69,6 +80,9 @@ class Reconciler(Record):
         """The XR as functions see it."""
         if not name_of(given):
             raise Failure("the XR has no metadata.name; add one")
+        for path in (("metadata", "labels"), ("spec",), ("spec", "crossplane")):
+            if not isinstance(at(given, *path), dict | None):
+                raise Failure(f"the XR's {'.'.join(path)} must be a map; correct it")
         xr: Data = xrd.with_defaults(given, self.definition) if self.definition else canonical(given)
         xr["metadata"].update(name=name_of(xr), uid=composed.uid_of(xr))
         labels = ensure(xr, "metadata", "labels")

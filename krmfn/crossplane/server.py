@@ -20,6 +20,8 @@ from krmfn.krm.results import Failure
 _WORKERS = 8
 # Kubernetes kills after 30.
 _GRACE_SECONDS = 20
+# protobuf decodes by recursion, to a depth of 65,535, which overflows the usual 8 MiB. Only what is used takes memory.
+_STACK_BYTES = 64 * limits.MIB
 _OPTIONS = (
     # A request holds observed and desired state, and so can be larger than any response.
     ("grpc.max_receive_message_length", 8 * wire.MESSAGE_BYTES),
@@ -33,6 +35,7 @@ def serve(address: str, certificates: str | None, host: Host) -> None:
     from grpc_reflection.v1alpha import reflection
 
     credentials = None if certificates is None else _credentials(certificates)
+    threading.stack_size(_STACK_BYTES)
     server = grpc.server(ThreadPoolExecutor(_WORKERS), options=_OPTIONS)
     handler = {"RunFunction": grpc.unary_unary_rpc_method_handler(lambda raw, _: answer(raw, host))}
     server.add_generic_rpc_handlers([grpc.method_handlers_generic_handler(name, handler) for name in wire.SERVICES])

@@ -1,6 +1,5 @@
 """A function in Python. A resource that uses a missing value waits for it, and is never deleted for that."""
 
-import re
 from typing import Any
 
 from krmfn.crossplane import connection
@@ -49,14 +48,14 @@ def run(call: Call) -> None:
     except Failure as failure:
         # It may have failed for want of the answer.
         if not call.is_postponed():
-            raise Failure(_readable(str(failure), names.ledger)) from None
+            raise Failure(names.ledger.readable(str(failure))) from None
         call.desired.clear()
         call.response = {key: call.response[key] for key in ("meta", "requirements", "context")}
         call.response["desired"] = call.request.get("desired", {})
     else:
         _Settlement(call, names, input).settle()
         call.is_postponed()
-    call.response["context"] = _known(call.context, None, names.ledger)
+    call.response["context"] = _known(call.context, None, names.ledger) or {}
 
 
 def _execute(code: Any, names: Names) -> None:
@@ -66,12 +65,8 @@ def _execute(code: Any, names: Names) -> None:
         if not (lacking := names.ledger.lacks(error.object)):
             raise
         cure = "use b64encode(), or test it with `if` first"
-        replacement = NoValueError(f"{lacking[0][0]} has no value yet, so it cannot be encoded or printed; {cure}")
+        replacement = NoValueError(f"{lacking[0][0]} has no value yet, so it cannot be encoded; {cure}")
         raise replacement.with_traceback(error.__traceback__) from None
-
-
-def _readable(text: str, ledger: Ledger) -> str:
-    return re.sub(r"[\ud800-\udbff]{1,2}", lambda mark: f"<{ledger.lacks(mark[0])[0][0]}>", text)
 
 
 def _known(value: Any, observed: Any, ledger: Ledger) -> Any:
@@ -170,7 +165,7 @@ class _Settlement:
         elif condition(call.xr, _CONDITION) and call.composite.get("ready") != NOT_READY:
             call.condition(_CONDITION, "True", "AllComposed")
         for holder in (*maps_at(call.response, "results"), *maps_at(call.response, "conditions")):
-            holder.update({key: _readable(text, self.ledger) for key, text in holder.items()})
+            holder.update({key: self.ledger.readable(text) for key, text in holder.items()})
 
 
 def _as_written(observed: Data) -> Data:

@@ -16,7 +16,9 @@ from krmfn.krm import limits
 from krmfn.krm.results import Failure
 from krmfn.krm.yaml.dump import dump
 
-_PLACEHOLDER = re.compile(r"[\ud800-\udbff]{1,2}|(?:\\ud[89ab][0-9a-f]{2}){2}")
+_RAW = re.compile(r"[\ud800-\udbff]{1,2}")
+# Also as `json.dumps` escapes it.
+_PLACEHOLDER = re.compile(_RAW.pattern + r"|(?:\\ud[89ab][0-9a-f]{2}){2}")
 _READING = ("keys", "items", "values", "get")
 _CHANGING = ("append", "extend", "insert", "remove", "update", "setdefault", "pop", "clear")
 
@@ -55,6 +57,10 @@ class Ledger:
             elif (unescaped := mark.encode().decode("unicode_escape")) in self._missing:
                 found.append(self._missing[unescaped])
         return list(dict.fromkeys(found))
+
+    def readable(self, text: str) -> str:
+        """With each placeholder as its field's name."""
+        return _RAW.sub(lambda mark: f"<{self.lacks(mark[0])[0][0]}>", text)
 
     def read(self, key: str, value: Any, is_observed: bool) -> None:
         reads = {(key, text.lower()) for text in _texts(value, keys=False) if text} if key else set()

@@ -1,5 +1,6 @@
 """The names that a Python function's code can use."""
 
+import sys
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -39,6 +40,7 @@ class Names:
             "condition": self.condition,
             "info": lambda message, reason="": call.result(NORMAL, str(message), str(reason)),
             "warn": lambda message, reason="": call.result(WARNING, str(message), str(reason)),
+            "print": self.print,
             "plain": plain,
             "b64encode": lambda text: text if ledger.lacks(plain(text)) else encoded(str(text)),
             "b64decode": lambda text: text if ledger.lacks(plain(text)) else _decoded(text),
@@ -63,6 +65,9 @@ class Names:
         is_unknown = status is None or (isinstance(status, Field) and status._found() is None) or status == "Unknown"
         spelt = "Unknown" if is_unknown else str(bool(status) and status != "False")
         self.call.condition(str(type), spelt, str(reason), str(message), claim)
+
+    def print(self, *values: Any, **options: Any) -> None:
+        print(*(self.ledger.readable(str(value)) for value in values), **{"file": sys.stderr, **options})
 
     def entry(self, key: str) -> Data:
         """A desired resource, to write to."""

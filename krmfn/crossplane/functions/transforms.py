@@ -223,7 +223,7 @@ class Convert(Record):
 
 
 class Transform(Record):
-    type: Literal["map", "match", "math", "string", "convert"]
+    type: str
     map: dict[str, Any] | None = None
     match: Match | None = None
     math: Math | None = None
@@ -231,6 +231,9 @@ class Transform(Record):
     convert: Convert | None = None
 
     def faults(self) -> list[tuple[str, str]]:
+        types = self.field_types().keys() - {"type"}
+        if self.type not in types:
+            return [("type", f'"{self.type}" is no transform; {suggest(self.type, types)}')]
         return needed(self, self.type, self.type)
 
     def apply(self, value: Any) -> Any:
