@@ -17,17 +17,18 @@ def main(charts: Path) -> None:
     os.environ["PATH"] = os.pathsep.join([str(TOOLS / "helm4/bin"), str(TOOLS / "peers/bin"), os.environ["PATH"]])
     with tempfile.TemporaryDirectory() as temporary:
         folder = Path(temporary)
+        os.environ["HELM_CACHE_HOME"] = str(folder / "helm")
         public = Charts(charts, folder, KRMFN)
         if not public.archives:
             print(f"There are no charts in {charts}, so their rows are left out; name a folder with CHARTS=DIR.\n")
         print("| krmfn | Peer | Input | krmfn takes | Peer takes | Ratio | Target |\n|---|---|---|---|---|---|---|")
         for line in public.rows() if public.archives else ():
             print(line, flush=True)
-        large_index = index.measure(KRMFN, "helm")
-        print(row("no cache", "`helm template --repo`", "a 25 MB index", 0.5, *large_index[:3]), flush=True)
+        times, peak = index.measure(KRMFN)
+        print(row("no cache", "`helm template --repo`", "a 25 MB index", 0.5, *times), flush=True)
         composition = crossplane.measure(KRMFN, str(TOOLS / "pythonic/bin/function-pythonic"))
-        print(row("`crossplane render`", "`function-pythonic render`", "a composition", 0.33, *composition.values()))
-        print(f"\n{public.memory() if public.archives else ''} With the 25 MB index: {large_index[3]:.0f} MiB (100).\n")
+        print(row("`crossplane render`", "`function-pythonic render`", "a composition", 0.33, *composition))
+        print(f"\n{public.memory() if public.archives else ''} With the 25 MB index: {peak:.0f} MiB (100).\n")
         print("| Input | Time | Peak memory |\n|---|---|---|")
         for line in scale.rows(folder, KRMFN):
             print(line, flush=True)

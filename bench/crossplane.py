@@ -1,7 +1,6 @@
-"""`krmfn crossplane render` against `function-pythonic render`. Run it as `python -m bench.crossplane`."""
+"""`krmfn crossplane render` against `function-pythonic render`."""
 
 import subprocess
-import sys
 import tempfile
 from pathlib import Path
 from typing import Any
@@ -58,7 +57,7 @@ def _buckets(command: Command, folder: Path) -> list[Any]:
     return [document["spec"] for document in documents if document["kind"] == "Bucket"]
 
 
-def measure(krmfn: str, pythonic: str, pairs: int = 11) -> dict[str, float]:
+def measure(krmfn: str, pythonic: str, pairs: int = 11) -> tuple[float, float, float]:
     """Medians of paired whole-process runs, in seconds, and of their ratio."""
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
@@ -69,10 +68,4 @@ def measure(krmfn: str, pythonic: str, pairs: int = 11) -> dict[str, float]:
         theirs = [pythonic, "render", "xr.yaml", "theirs.yaml"]
         if not (composed := _buckets(ours, folder)) or composed != _buckets(theirs, folder):
             raise RuntimeError("the two compositions do not give the same resources")
-        return dict(zip(("krmfn", "pythonic", "ratio"), paired([ours], [theirs], folder, pairs), strict=True))
-
-
-if __name__ == "__main__":
-    peer = Path(__file__).resolve().parent.parent / ".tools/pythonic/bin/function-pythonic"
-    medians = measure(str(Path(sys.executable).with_name("krmfn")), str(peer))
-    print("krmfn {krmfn:.3f} s, function-pythonic {pythonic:.3f} s, ratio {ratio:.3f}".format(**medians))
+        return paired([ours], [theirs], folder, pairs)

@@ -1,6 +1,6 @@
 """Given a table of steps: find the one that a config asks for, check the config, then run."""
 
-from krmfn.dialects import dialect_of, read_by_renders
+from krmfn.dialects import dialect_of, khelm_configs, read_by_renders
 from krmfn.krm.config import Config
 from krmfn.krm.context import Context
 from krmfn.krm.resource import document
@@ -21,7 +21,7 @@ def run(table: Table, name: str, config: Config, resources: ResourceList, contex
         resources.warn(f"the config has the key {path} twice, and the last one wins; remove one")
     name = name or _implied(table, config)
     step = configure(name, table[name], config)
-    step(resources, context.replace(read_by_renders=read_by_renders(resources)))
+    step(resources, context.replace(read_by_renders=read_by_renders(resources), configs=khelm_configs(resources)))
 
 
 def _implied(table: Table, config: Config) -> str:

@@ -116,6 +116,14 @@ def test_kubectls_list_is_flattened():
     ] * 2
 
 
+def test_a_kind_that_only_ends_in_list_is_no_list():
+    own = manifest("AccessList", "a", "items: [x]\nspec:\n  items:\n  - kind: y\n", "example.com/v1")
+    nested = {"apiVersion": "v1", "kind": "List", "items": [{"apiVersion": "v1", "kind": "List", "items": [load(own)]}]}
+    for stdin in (own, dump(nested)):
+        (item,) = krmfn("set-labels", "a=b", stdin=stdin).items
+        assert item == load(own) | {"metadata": {"name": "a", "labels": {"a": "b"}}}
+
+
 def test_a_repeated_key_in_the_config_gets_a_warning():
     stdin = resource_list([load(MAP)], config_map({"a": "first"})) + "    a: last\n"
     result = krmfn("set-labels", stdin=stdin)

@@ -7,7 +7,7 @@ import shutil
 import pytest
 from cluster import api_server
 from packages import RENDER, TWO_MAPS, VALUES, Package, manifest
-from servers import ChartRepository
+from servers import ChartRepository, chart_archive
 from support import ROOT, kpt_render, krmfn, make_chart, render_config, run, snapshot, tool, write
 
 from krmfn.krm.yaml.encoding import load
@@ -87,6 +87,18 @@ def test_releases_merge_by_name(tmp_path):
     assert json.loads(item["data"]["values"]) == {"a": {"b": 1, "c": None}, "d": 2, "e": [2]}
     assert item["metadata"]["labels"] == {"base": "x", "child": "x", "last": "child"}
     assert item["metadata"]["namespace"] == "ns"
+
+
+def test_a_chart_and_its_repository_may_come_from_different_files(tmp_path):
+    make_chart(tmp_path / "prod/own", TWO_MAPS)
+    with ChartRepository(chart_archive()) as repository:
+        base = render_config({"name": "a", "chart": "app"}, {"name": "b", "chart": "app", "repository": repository.url})
+        releases = [{"name": "a", "repository": repository.url}, {"name": "b", "chart": "./own"}]
+        write(tmp_path, {"base/r.yaml": base, "prod/r.yaml": render_config(*releases, extends="../base/r.yaml")})
+        items = krmfn("--config", "prod/r.yaml", cwd=tmp_path).items
+    assert {item["metadata"]["name"] for item in items} == {"a-app", "b", "b-extra"}
+    write(tmp_path, {"prod/r.yaml": render_config({"name": "bb", "enabled": False}, extends="../base/r.yaml")})
+    assert 'the base\'s release "b"' in krmfn("--config", "prod/r.yaml", cwd=tmp_path, code=1).err
 
 
 def test_a_base_within_the_package_does_not_run_by_itself(tmp_path):

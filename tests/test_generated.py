@@ -115,13 +115,24 @@ def test_a_list_fed_back_keeps_its_bytes_without_kpt(tmp_path):
 
 @pytest.mark.parametrize(
     "expression",
-    ['include (print "gen" "erate") .', 'tpl "{{randAlpha 9}}" .', "tpl `{{ now | unixEpoch }}` .", "tpl .Values.a ."],
+    [
+        'include (print "gen" "erate") .',
+        'tpl "{{randAlpha 9}}" .',
+        'tpl "{{ now | date \\"2006\\" }}" .',
+        "tpl .Values.random .",
+        "tpl .Values.year .",
+        'now.Format "Jan 2"',
+        "randAlphaNum 8 | sha256sum",
+        "randNumeric 3",
+    ],
 )
 def test_a_generator_is_found_however_it_is_called(expression, tmp_path):
     templates = {"a.yaml": manifest("ConfigMap", "a", f"data:\n  a: x{{{{ {expression} }}}}\n")}
     if "include" in expression:
         templates["_a.tpl"] = '{{ define "generate" }}{{ uuidv4 }}{{ end }}'
-    values = "a: '{{ uuidv4 }}'" if "Values" in expression else ""
+    values = {"random": "random: '{{ uuidv4 }}'", "year": 'year: "{{ now | date \\"2006\\" }}"'}.get(
+        expression[12:-2], ""
+    )
     assert "will differ" in standalone(tmp_path, templates, values).err
     (lock,) = [one for one in standalone(tmp_path, templates, values, options=["-o", "list"]).items if "spec" in one]
     assert "/data/a" in lock["spec"]["releases"][0]["generated"]["resources"][0]["fields"]
@@ -192,12 +203,47 @@ def test_the_stand_in_api_wants_its_token(tmp_path):
 def test_a_secret_that_is_printed_only_once_stays(each_helm, tmp_path):
     once = "{{ if not (lookup `v1` `Secret` .Release.Namespace `once`) }}\n"
     once += manifest("Secret", "once", "data:\n  key: {{ randAlpha 9 | b64enc }}\n", metadata=COLOR) + "{{ end }}\n"
+    once += "---\n{{ if not (lookup `v1` `ConfigMap` .Release.Namespace `id`) }}\n"
+    once += manifest("ConfigMap", "id", "data:\n  id: {{ uuidv4 }}\n") + "{{ end }}\n"
     package = Package(tmp_path, {"a.yaml": once})
     package.render_stably()
+    first = package.one("ConfigMap", "id")
     before = password(package, "once", "key")
     package.configure(given={"color": "blue"})
     package.render_stably()
-    assert password(package, "once", "key") == before
+    assert password(package, "once", "key") == before and package.one("ConfigMap", "id") == first
+
+
+def test_no_password_is_lost_in_silence(tmp_path):
+    package = Package(tmp_path, {"a.yaml": LOOKUP.split("---")[0]})
+    package.render()
+    kept = password(package, "kept", "key")
+    package.configure(name="renamed")
+    assert "warning" not in package.render().err and password(package, "kept", "key") == kept
+    package.edit("renamed/secret_kept.yaml", "\ndata:\n", "\ndata:\n  extra: eA==\n")
+    package.configure(name="renamed", given={"color": "blue"})
+    assert "Secret kept was edited" in package.render().err
+    shutil.rmtree(tmp_path / "renamed")
+    assert "generated anew" in package.render().err
+    package.configure(name="renamed", enabled=False)
+    assert "Secrets with generated values are pruned (kept)" in package.render().err
+
+
+def test_a_generated_key_gets_a_warning(tmp_path):
+    package = Package(tmp_path, {"a.yaml": manifest("ConfigMap", "a", "data:\n  k{{ randAlpha 9 }}: x\n")})
+    for _ in range(2):
+        assert "a generated key" in package.render().err and len(package.one("ConfigMap", "a")["data"]) == 1
+
+
+def test_a_chart_may_insist_on_a_key_that_the_earlier_secret_lacks(tmp_path):
+    write(tmp_path, {"chart.tgz": shared("charts", f"{PUBLIC[0]}.tgz").read_bytes()})
+    package = Package(tmp_path, chart="chart.tgz")
+    package.render()
+    before = password(package, "web-postgresql", "postgres-password")
+    package.configure(chart="chart.tgz", given={"architecture": "replication"})
+    warnings = package.render_stably().err
+    assert "(data.replication-password)" in warnings
+    assert password(package, "web-postgresql", "postgres-password") == before
 
 
 def test_packages_share_nothing_unless_copied_and_rotate_on_request(tmp_path):

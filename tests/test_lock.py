@@ -95,6 +95,25 @@ def test_the_lock_holds_until_the_config_asks_for_something_else(package, reposi
     assert version(package) == "2.0.0"
 
 
+def test_a_renamed_release_stays_at_its_version(package, repository):
+    package.render()
+    repository.publish(chart_archive("app", "1.1.0"))
+    package.configure(name="shop", chart="app", repository=repository.url, version="1.x")
+    package.render()
+    assert version(package, "shop-app") == "1.0.0"
+
+
+def test_update_vendors_what_a_render_has_moved_to(package, repository):
+    krmfn("vendor", package.folder)
+    repository.publish(chart_archive("app", "2.0.0"))
+    write(package.folder, {"values/v.yaml": "{}"})
+    package.configure(chart="app", repository=repository.url, version="2.x", valueFiles=["values/v.yaml"])
+    warnings = package.render().err
+    assert "app 2.0.0 is not vendored" in warnings and "values/v.yaml is not vendored" in warnings
+    krmfn("update", package.folder)
+    assert vendored(package) == ["vendored/app-2.0.0", "vendored/v.yaml"]
+
+
 def test_a_republished_chart_is_refused_until_it_is_updated(package, repository):
     package.render()
     old = package.resources()["render.lock.yaml"][0]["spec"]["releases"][0]["digest"]
@@ -141,6 +160,7 @@ def test_a_vendored_package_needs_no_disk(repository, tmp_path):
     for folder in ("chart", "values", "web"):
         shutil.rmtree(tmp_path / folder)
     package.render(env=SEALED)
+    krmfn("update", tmp_path, env=SEALED)
     assert package.resources() == before
 
 

@@ -57,6 +57,9 @@ def test_output_of_a_config_that_is_gone_is_reported_and_left(tmp_path):
     warning = package.render().err
     assert 'release "db" left orphans' in warning and "db/configmap_db.yaml" in warning
     assert package.names() == ["db", "db-extra", "web", "web-extra"]
+    (tmp_path / "render.yaml").unlink()
+    package.set_steps({"exec": "krmfn"})
+    assert 'release "web" left orphans' in package.render().err
 
 
 def test_two_inline_steps_share_a_file(tmp_path):
@@ -72,6 +75,27 @@ def test_two_inline_steps_share_a_file(tmp_path):
 
     package.set_steps(inline("c"), PREFIX)
     assert 'release "a" left orphans' in package.render().err
+
+
+def test_inline_releases_of_one_name_never_replace_each_other_in_silence(tmp_path):
+    package = Package(tmp_path, steps=[inline("a", namespace="one"), inline("a", namespace="two")])
+    assert 'two inline steps of the Kptfile have a release "a"' in package.render(code=1).err
+    first = krmfn("name=a", "chart=chart", "namespace=one", cwd=tmp_path)
+    assert "is replaced" in krmfn("name=a", "chart=chart", "namespace=two", cwd=tmp_path, stdin=first.raw).err
+
+
+def test_what_a_render_reads_may_be_moved_and_is_not_renamed(tmp_path):
+    short = {"exec": "krmfn", "configPath": "short.yaml"}
+    reference = {"kind": "ConfigMap", "name": "values", "namespace": "foo"}
+    templates = {"a.yaml": manifest("Secret", "{{ .Release.Name }}{{ if not .Values.lean }}-fat{{ end }}")}
+    package = Package(tmp_path, templates, [RENDER, short, MOVE, PREFIX], valuesFrom=[reference])
+    values = manifest("ConfigMap", "values", "data:\n  values.yaml: 'lean: true'\n", metadata="  namespace: foo\n")
+    write(
+        tmp_path,
+        {"v.yaml": values, "short.yaml": manifest("ConfigMap", "db", "data:\n  chart: chart\n  values.lean: true\n")},
+    )
+    package.render_stably()
+    assert package.names() == ["p-db", "p-web"]
 
 
 def test_releases_given_by_hand_stay_side_by_side(tmp_path):
@@ -119,6 +143,8 @@ def test_under_eval_a_relative_path_is_never_guessed(tmp_path):
 def test_a_selector_on_the_step_gets_a_warning(tmp_path):
     package = Package(tmp_path, steps=[RENDER | {"exclude": [{"kind": "ConfigMap"}]}])
     assert "can hide its earlier output" in package.render().err
+    package = Package(tmp_path / "none", steps=[RENDER | {"selectors": [{"kind": "Absent"}]}])
+    assert "can hide its earlier output" in package.render().err
 
 
 def test_output_that_kpt_ignores_gets_a_warning_and_overwrites_nothing(tmp_path):
@@ -159,6 +185,16 @@ def test_pruning_what_a_cluster_would_miss_gets_a_warning(tmp_path):
     for name in ("CustomResourceDefinition things.example.com", "Claim p-data", "Namespace ns", "Secret p-kept"):
         assert f"{name} is pruned" in warnings
     assert "web-extra is pruned" not in warnings
+
+
+def test_a_volume_that_the_configs_own_mutator_moves_counts_as_pruned(tmp_path):
+    package = Package(tmp_path, {"a.yaml": manifest("PersistentVolumeClaim", "data")}, namespace="a")
+    package.render()
+    package.configure(
+        namespace="a", createNamespace=True, mutators=[{"function": "set-namespace", "config": {"namespace": "b"}}]
+    )
+    assert "PersistentVolumeClaim data is pruned" in package.render().err
+    assert package.names() == ["b", "data"]
 
 
 def test_a_namespace_is_created_once(tmp_path):

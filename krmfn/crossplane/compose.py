@@ -13,15 +13,15 @@ from krmfn.crossplane.reconcile import Event, Reconciler
 from krmfn.crossplane.runtimes import Runtimes
 from krmfn.dialects.configs import Configs
 from krmfn.helm import losses, placement
+from krmfn.helm.identities import check_identities
 from krmfn.helm.manifests import Manifest, resource_id
 from krmfn.helm.ownership import Ownership
+from krmfn.helm.placement import mark
 from krmfn.helm.release import Plan, Release, Site
-from krmfn.helm.render import check_identities, mark
 from krmfn.helm.workspace import Workspace
 from krmfn.krm import annotations as books
 from krmfn.krm.config import Config
 from krmfn.krm.context import Context, Step
-from krmfn.krm.packages import is_selected
 from krmfn.krm.record import Record
 from krmfn.krm.resource import Resource, identity, is_encrypted, is_krmfn_kind
 from krmfn.krm.resource_list import ResourceList
@@ -119,7 +119,7 @@ class _Composer:
             self.context.settings.tell(
                 "warning: no item is an XR of a Composition among the items, so nothing was done"
             )
-        if is_selected(resources):
+        if self.workspace.is_selected:
             hidden = {item for left in self.earlier.values() for item in left.values()}
             self.replaced = [item for item in self.replaced if item not in hidden]
         generated = list(self.sources)
@@ -128,7 +128,7 @@ class _Composer:
             placement.check_files(workspace, package, {self.packages.file(i): self.sources[i] for i in own}, known)
         placement.replace(workspace, generated, self.replaced)
         check_identities(workspace, self.sources, {})
-        losses.warn_of_pruning(resources, self.replaced)
+        losses.warn_of_pruning(workspace, self.replaced)
         self.ownership.warn_of_strays([Plan(site=site, releases=()) for site in sites])
 
     def _is_xr(self, item: Resource) -> bool:

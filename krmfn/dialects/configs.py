@@ -29,7 +29,15 @@ class Configs:
     def given(self, config: Config) -> Plan:
         """The functionConfig's plan."""
         assert config.resource
-        return self.translate(config, self._site_of(config.resource))
+        plan = self.translate(config, self._site_of(config.resource))
+        names = [as_text(step.peek("data", "name")) for step, _ in self._inline("")] if plan.site.in_kptfile else []
+        for release in plan.releases:
+            if names.count(release.name) > 1:
+                raise Failure(
+                    f'two inline steps of the Kptfile have a release "{release.name}", and each would replace the '
+                    "other's output; rename one, or give each a config file of its own"
+                )
+        return plan
 
     def among_items(self) -> list[Plan]:
         """The plans of the items that run when no config is given."""

@@ -105,7 +105,9 @@ def _fields(config: Config, situation: Situation) -> tuple[dict[str, Any], str]:
         name = key if name in given else name
         if name != key:
             situation.warn(f'{join(path, key)}: is read as "{name}", as khelm does; spell it that way')
-        fields[name] = value
+        # `KEY=VALUE` has no lists.
+        is_one = name in ("valueFiles", "apiVersions") and type(value) is str and value.strip()[:1] not in "-["
+        fields[name] = [part.strip() for part in value.split(",")] if is_one else value
     assert config.resource
     for key, default in (("name", config.resource.name), ("namespace", config.resource.namespace)):
         if fields.get(key) in (None, ""):

@@ -15,7 +15,7 @@ from krmfn.krm.context import Context, Step
 from krmfn.krm.record import Record
 from krmfn.krm.resource import API_VERSION
 from krmfn.krm.resource_list import ResourceList
-from krmfn.krm.results import Failure, Result, suggest
+from krmfn.krm.results import Failure, Result, nearest, suggest
 from krmfn.krm.steps import StepSpec, configure_spec
 from krmfn.krm.yaml.encoding import load
 
@@ -46,6 +46,8 @@ class _Merged(Record):
     # The last file to mention it, and where.
     file: _File
     field: str
+    # The last file to name its chart.
+    chart_file: _File
 
 
 def translate(config: Config, situation: Situation) -> Plan:
@@ -58,7 +60,7 @@ def translate(config: Config, situation: Situation) -> Plan:
         for at, spec in enumerate(file.spec.releases):
             merged[spec.name] = reader.merge(merged.get(spec.name), spec, file, f"spec.releases[{at}]")
     enabled = {name: one for name, one in merged.items() if one.spec.enabled}
-    for one in enabled.values():
+    for one in merged.values():
         reader.faults += one.file.placed(_faults(one, enabled, merged, reader.is_whole))
     plan = Plan(
         site=situation.site,
@@ -119,19 +121,21 @@ class _Reader:
     def merge(self, base: _Merged | None, spec: ReleaseSpec, file: _File, field: str) -> _Merged:
         """Values layer and mutators append. Any other field that is given replaces the base's."""
         layers: tuple[Layer, ...] = (
-            *(FromItem(**vars(reference)) for reference in spec.values_from),
+            *(FromItem(**vars(reference), may_move=True) for reference in spec.values_from),
             *(ValueFile(name=file.path(name)) for name in spec.value_files),
             Inline(values=spec.values),
         )
         mutators = self.steps(spec.mutators, file, f"{field}.mutators")
         merged = base.spec.replace(**vars(spec)) if base else spec
-        if spec.chart and not merged.repository:
-            merged = merged.replace(chart=file.path(spec.chart))
+        # A path or a full address takes the place of a base's repository.
+        if (spec.chart.startswith((".", "/")) or "://" in spec.chart) and not spec.repository:
+            merged = merged.replace(repository="")
+        chart_file = file if spec.chart or not base else base.chart_file
         if spec.verify:
             merged = merged.replace(verify=spec.verify.replace(keyring=file.path(spec.verify.keyring)))
         if base:
             layers, mutators = base.layers + layers, base.mutators + mutators
-        return _Merged(spec=merged, layers=layers, mutators=mutators, file=file, field=field)
+        return _Merged(spec=merged, layers=layers, mutators=mutators, file=file, field=field, chart_file=chart_file)
 
     def steps(self, specs: Sequence[StepSpec], file: _File, field: str) -> tuple[Step, ...]:
         steps = []
@@ -154,7 +158,11 @@ def _starting_at(start: str, step: Step) -> Step:
 def _faults(one: _Merged, enabled: dict[str, _Merged], known: dict[str, _Merged], is_whole: bool) -> list[Result]:
     spec, faults = one.spec, []
     if not spec.chart and is_whole:
-        faults.append(fault(f"{one.field}.chart", "is required; add it"))
+        of_base = nearest(spec.name, (name for name, other in known.items() if other.file is not one.file))
+        cure = f'add it, or did you mean the base\'s release "{of_base}"?' if of_base else "add it"
+        faults.append(fault(f"{one.field}.chart", f"is required; {cure}"))
+    if not spec.enabled:
+        return faults
     if message := version_fault(spec.version):
         faults.append(fault(f"{one.field}.version", message))
     for at, name in enumerate(spec.needs if is_whole else ()):
@@ -186,7 +194,11 @@ def _release(merged: _Merged) -> Release:
     return Release(
         name=spec.name,
         source=Source(
-            chart=spec.chart, repository=spec.repository, version=spec.version, digest=spec.digest, login=login
+            chart=spec.chart if spec.repository else merged.chart_file.path(spec.chart),
+            repository=spec.repository,
+            version=spec.version,
+            digest=spec.digest,
+            login=login,
         ),
         namespace=spec.namespace,
         layers=merged.layers,

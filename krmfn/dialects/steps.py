@@ -23,9 +23,8 @@ def render(config: Config, table: Table) -> Step:
         workspace = Workspace(resources, context)
         configs = Configs(workspace, table)
         plans = [configs.given(config)] if config.resource else configs.among_items()
-        if plans:
-            render_plans(workspace, plans, configs.declared)
-        else:
+        render_plans(workspace, plans, configs.declared)
+        if not plans:
             context.settings.tell("warning: there is no config and no Render among the items, so nothing was done")
 
     return run

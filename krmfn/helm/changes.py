@@ -4,7 +4,10 @@ import difflib
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from krmfn.helm.values import from_base64, leaves, looks_secret
+from krmfn.helm import lock, varying
+from krmfn.helm.ownership import owner_of
+from krmfn.helm.stored import is_stored
+from krmfn.helm.values import leaves, looks_secret, secret_texts
 from krmfn.krm import annotations as books
 from krmfn.krm.kinds import IMMUTABLE
 from krmfn.krm.package_files import by_file
@@ -42,6 +45,10 @@ class Changes:
     """Resources are compared by their data: kpt lays YAML out in its own way."""
 
     def __init__(self, old: Snapshot, new: Snapshot) -> None:
+        # A resource that moved is compared with what it was, and also counts as changed.
+        gone = {name: (path, name) for path, name in old if (path, name) not in new}
+        moved = {gone.pop(key[1]): key for key in new if key not in old and key[1] in gone}
+        old = {moved.get(key, key): resource for key, resource in old.items()}
         self.old, self.new = old, new
         self.added = [key for key in new if key not in old]
         self.removed = [key for key in old if key not in new]
@@ -50,6 +57,7 @@ class Changes:
             for key in new
             if key in old and old[key].text != new[key].text and not same(_data(old[key]), _data(new[key]), False)
         ]
+        self.changed = list(dict.fromkeys([*self.changed, *moved.values()]))
 
     def __bool__(self) -> bool:
         return bool(self.added or self.removed or self.changed)
@@ -71,14 +79,7 @@ class Changes:
         ]
 
     def diff(self) -> list[str]:
-        secrets = {
-            form
-            for resource in (*self.old.values(), *self.new.values())
-            if resource.kind == "Secret"
-            for _, text in leaves([resource.peek("data"), resource.peek("stringData")])
-            for form in (text, (from_base64(text) or b"").decode(errors="replace").strip())
-            if len(form) > 5
-        }
+        secrets = {text for side in (self.old, self.new) for text in _secrets(list(side.values())) if len(text) > 5}
         lines: list[str] = []
         for at, key in enumerate(self.changed):
             if len(lines) > _DIFF_LINES:
@@ -90,6 +91,17 @@ class Changes:
             own = [line[:200] for line, _ in zip(hunks, range(_DIFF_LINES // 2 + 1), strict=False)]
             lines += own if len(own) <= _DIFF_LINES // 2 else [*own[:-1], "..."]
         return lines
+
+
+def _secrets(resources: Sequence[Resource]) -> Iterator[str]:
+    """The values of Secrets, and generated values wherever they stand."""
+    locks = (lock.read_lock(item) for item in resources if is_stored(item, lock.KIND))
+    states = (entry.generated for one in locks for entry in one.releases if entry.generated)
+    generated = {entry.id: entry.fields for state in states for entry in state.resources}
+    for resource in resources:
+        yield from secret_texts(resource)
+        for address in generated.get(owner.id, ()) if (owner := owner_of(resource)) else ():
+            yield from (text for _, text in leaves(varying.value_at(Resource(resource.text), address)))
 
 
 def _data(resource: Resource) -> dict[str, Any]:

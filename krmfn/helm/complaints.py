@@ -39,7 +39,7 @@ def _hidden(text: str, secrets: Collection[str]) -> str:
     for secret in sorted(secrets, key=len, reverse=True) if text else ():
         encoded = binascii.b2a_base64(secret.encode(), newline=False).decode()
         quoted = [secret.replace("\\", "\\\\").replace(mark, "\\" + mark) for mark in "\"'"]
-        for form in (secret, encoded, *quoted, *secret.splitlines()):
+        for form in (secret, encoded, *quoted, *secret.splitlines(), *re.findall(r"\w{8,}", secret)):
             if len(form) > 5:
                 text = text.replace(form, "***")
             elif len(form) > 2:

@@ -15,7 +15,11 @@ def fingerprint(runs: Runs, salt: str) -> str:
     inputs = ascii([*parts, list(call.api_versions), list(call.flags), _canonical(resolved(runs.values.data))]).encode()
     if not runs.values.data and not runs.values.flags:
         return f"sha256:{salt}:{hashlib.sha256(salt.encode() + inputs).hexdigest()[:32]}"
-    return f"scrypt:{salt}:{hashlib.scrypt(inputs, salt=salt.encode(), n=2**14, r=8, p=1, dklen=16).hex()}"
+    return f"scrypt:{salt}:{slow_hash(inputs, salt)}"
+
+
+def slow_hash(data: bytes, salt: str) -> str:
+    return hashlib.scrypt(data, salt=salt.encode(), n=2**14, r=8, p=1, dklen=16).hex()
 
 
 def new_salt(runs: Runs, random: bool) -> str:

@@ -43,6 +43,10 @@ class Job:
         self.restored: set[str] = set()
         self.failure: BaseException | None = None
 
+    @property
+    def place(self) -> str:
+        return f'release "{self.release.id}"'
+
     @cached_property
     def chart(self) -> Chart:
         pin = self.locked.pin if self.locked and self.locked.answers(self.release.source) else None

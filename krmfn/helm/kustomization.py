@@ -20,7 +20,9 @@ class Kustomization:
 
     def __init__(self, workspace: Workspace, site: Site) -> None:
         self.workspace, self.site = workspace, site
-        found = [item for item in self._items() if self._file(item) == _FILE and item.group == _GROUP]
+        found = [
+            item for item in self._items() if self._file(item) in (_FILE, "kustomization.yml") and item.group == _GROUP
+        ]
         self.resource = found[0] if found else self._new()
 
     def _items(self) -> list[Resource]:

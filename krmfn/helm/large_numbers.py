@@ -4,8 +4,9 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from krmfn.helm.actions import actions
 from krmfn.helm.manifests import Manifest
-from krmfn.helm.templates import Templates, actions
+from krmfn.helm.templates import Templates
 from krmfn.helm.values import Values, from_base64, leaves, shown_path
 from krmfn.krm.kinds import CRD
 from krmfn.krm.yaml.scalars import Bare, resolve

@@ -20,6 +20,8 @@ class GeneratedIn(Record):
     resource: str
     # Each generated field, with a short check sum of its value; an empty one if the resource is not in the package.
     fields: Mapping[str, str] = {}
+    # Shows an edit of a Secret's other keys.
+    rest: str = ""
 
 
 class Generated(Record):

@@ -7,7 +7,7 @@ from krmfn.charts.archive import pack
 from krmfn.helm.manifests import split
 from krmfn.helm.runs import Output, Runs
 from krmfn.helm.stand_in import Cluster, serving
-from krmfn.helm.values import from_base64, leaves
+from krmfn.helm.values import secret_texts
 from krmfn.krm.resource import Resource
 
 _ASK_CAPABILITIES = {
@@ -16,23 +16,14 @@ _ASK_CAPABILITIES = {
 }
 
 
-def looked_up(runs: Runs, plain: Output, earlier: Mapping[str, Resource], twice: bool) -> list[Output]:
-    """With `twice`, also a second run, at another time."""
-    call = runs.call.replace(values=b"{}\n", flags=())
-    (answer,), _ = split(runs.helm.template(pack(_ASK_CAPABILITIES), call).out, call.name, call.namespace)
-    capabilities = json.loads(answer.resource["is"])
-    secrets = [
-        form
-        for item in earlier.values()
-        if item.kind == "Secret"
-        for _, text in leaves([item.peek("data"), item.peek("stringData")])
-        for form in (text, (from_base64(text) or b"").decode(errors="replace"))
-    ]
-    outputs = []
-    for later in (False, True) if twice else (False,):
-        if later:
-            runs.wait_for_the_clock()
-        cluster = Cluster(capabilities, [manifest.resource for manifest in plain.manifests], earlier, call)
-        with serving(cluster) as kubeconfig:
-            outputs.append(runs.run(later, kubeconfig=kubeconfig, secrets=secrets))
-    return outputs
+class Lookups:
+    def __init__(self, runs: Runs, plain: Output) -> None:
+        self.runs, self.rendered = runs, [manifest.resource for manifest in plain.manifests]
+        call = runs.call.replace(values=b"{}\n", flags=())
+        (answer,), _ = split(runs.helm.template(pack(_ASK_CAPABILITIES), call).out, call.name, call.namespace)
+        self.capabilities = json.loads(answer.resource["is"])
+
+    def run(self, earlier: Mapping[str, Resource], later: bool = False) -> Output:
+        secrets = [text for item in earlier.values() for text in secret_texts(item)]
+        with serving(Cluster(self.capabilities, self.rendered, earlier, self.runs.call)) as kubeconfig:
+            return (self.runs.another if later else self.runs.run)(kubeconfig=kubeconfig, secrets=secrets)

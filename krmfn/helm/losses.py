@@ -2,8 +2,10 @@
 
 from collections.abc import Sequence
 
+from krmfn.helm.job import Job
 from krmfn.helm.options import has_keep_policy
-from krmfn.helm.ownership import owner_of
+from krmfn.helm.ownership import Claim, owner_of
+from krmfn.helm.workspace import Workspace
 from krmfn.krm.kinds import CRD
 from krmfn.krm.resource import Resource, identity
 from krmfn.krm.resource_list import ResourceList
@@ -16,21 +18,36 @@ _DELETED_WITH = {
 }
 
 
-def warn_of_pruning(resources: ResourceList, earlier: Sequence[Resource]) -> None:
+def warn_of_pruning(workspace: Workspace, earlier: Sequence[Resource]) -> None:
+    resources = workspace.resources
     precious = [item for item in earlier if item.kind in _DELETED_WITH or has_keep_policy(item)]
-    if not precious:
-        return
     kinds = {item.kind for item in precious}
     left = [item for item in resources.items if item.kind in kinds]
-    # By id too, since a later step may yet rename the new one.
-    staying = {*map(identity, left), *(owner.id for owner in map(owner_of, left) if owner)}
+    identities = set(map(identity, left))
+    # A later step may yet give the new one the earlier one's name.
+    steps = [len(kptfile.peek("pipeline", "mutators") or ()) for kptfile in workspace.packages.kptfiles.values()]
+    owners = filter(None, map(owner_of, left)) if sum(steps) != 1 else ()
+    successors = {(owner.release, owner.id) for owner in owners}
     for item in precious:
         owner = owner_of(item)
-        if owner and owner.id not in staying and identity(item) not in staying:
+        if owner and (owner.release, owner.id) not in successors and identity(item) not in identities:
             effect = _DELETED_WITH.get(item.kind, "delete it, despite its `helm.sh/resource-policy: keep`")
             resources.warn(
                 f'release "{owner.release}": {item.kind} {item.name} is pruned, and a cluster that prunes will '
                 f"{effect}; to keep it, restore it from git without its krmfn.dev/owner annotation"
+            )
+
+
+def warn_of_lost_values(resources: ResourceList, claim: Claim, jobs: Sequence[Job]) -> None:
+    """A pruned Secret may have been the only copy of a password."""
+    rendered = {manifest.id for job in jobs for manifest in job.manifests}
+    for release, entry in claim.locked.items():
+        ids = (one.id for one in (entry.generated.resources if entry.generated else ()) if one.id not in rendered)
+        pruned = filter(None, map(claim.earlier.get(release, {}).get, ids))
+        if names := [item.name for item in pruned if item.kind == "Secret"]:
+            resources.warn(
+                f'release "{release}": Secrets with generated values are pruned ({listed(names)}); if those are still '
+                "needed, restore them from git without their krmfn.dev/owner annotation"
             )
 
 

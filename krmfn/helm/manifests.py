@@ -3,18 +3,21 @@
 import hashlib
 import re
 from collections.abc import Iterable, Iterator
-from typing import Any
+from functools import reduce
+from operator import getitem
+from typing import Any, cast
 
 from krmfn.krm.kinds import CRD
 from krmfn.krm.record import Record
-from krmfn.krm.resource import Resource, as_typed, document
+from krmfn.krm.resource import Resource, as_typed, document, written_fields
 from krmfn.krm.results import Failure
-from krmfn.krm.streams import documents, read_stream
+from krmfn.krm.streams import documents, flattened
 from krmfn.krm.writer import unindented
 from krmfn.krm.yaml.document import LARGE
 from krmfn.krm.yaml.dump import dump
 from krmfn.krm.yaml.encoding import decode, json_documents, unix_lines
 from krmfn.krm.yaml.nodes import MAP, YamlError, parse
+from krmfn.krm.yaml.scalars import Quoted
 from krmfn.krm.yaml.slices import first_column
 
 _SOURCE = "# Source: "
@@ -96,16 +99,35 @@ def _resources(piece: str, source: str) -> Iterator[Resource]:
     resource = Resource(unindented(Resource(text)) if first_column(text) > 0 else text)
     if "kind:" not in text and parse(text).kind != MAP:
         raise Failure(f"{source} printed a document that is not a map; correct the template")
-    if resource.kind.endswith("List") and "items" in resource:
-        for item in read_stream(resource.text.encode()).items:
-            yield from _resources(unindented(item).encode().decode("latin-1"), source)
-    elif resource.kind or len(resource):
-        yield resource
+    if not resource.kind and not len(resource):
+        return
+    for item in flattened(resource):
+        if item is resource:
+            yield resource
+            continue
+        # To helm the List is the hook.
+        hooks = {key: value for key, value in resource.annotations.items() if key.startswith("helm.sh/hook")}
+        for inner in _resources(unindented(item).encode().decode("latin-1"), source):
+            if hooks:
+                inner.ensure("metadata", "annotations").update(hooks)
+            yield inner
+
+
+def _unfold(resource: Resource) -> None:
+    """kpt adds blank lines to a folded scalar (`>`) that has indented lines. In any other style it is safe."""
+    if resource.kind == CRD or not re.search(r">[-+\d]*(?: +#.*)?\n", resource.text):
+        return
+    for field in written_fields(resource):
+        if field.is_folded and re.search(r"(?m)^[ \t]", field.text):
+            *parents, last = field.path
+            reduce(getitem, parents, cast(Any, resource))[last] = Quoted(field.text)
+    document(resource).settle()
 
 
 def _make_acceptable(resource: Resource, source: str, release: str, before: list[Manifest]) -> list[str]:
     warnings = []
     repeated = document(resource).tidy()
+    _unfold(resource)
     for key in ("apiVersion", "kind"):
         if not resource.peek(key):
             raise Failure(f"{source} printed a document with no {key}; correct the template, or the values it prints")

@@ -6,7 +6,7 @@ from krmfn.helm import lock
 from krmfn.helm.release import INLINE, Plan
 from krmfn.helm.workspace import Workspace
 from krmfn.krm import annotations as books
-from krmfn.krm.packages import is_selected
+from krmfn.krm.packages import is_kustomize
 from krmfn.krm.record import Record
 from krmfn.krm.resource import Resource, is_krmfn_kind
 from krmfn.krm.results import listed
@@ -47,8 +47,10 @@ class Ownership:
         # (package, config, release): resources. Each claim takes its own out.
         self.owned: dict[tuple[str, str, str], list[tuple[str, Resource]]] = {}
         self.unowned: list[Resource] = []
+        # kustomize keeps no output. What has an owner there comes from a base.
+        may_own = not is_kustomize(workspace.resources)
         for item in workspace.resources.items:
-            owner = owner_of(item) if books.OWNER in item.text else None
+            owner = owner_of(item) if may_own and books.OWNER in item.text else None
             if owner:
                 key = (workspace.packages.package(item), owner.config, owner.release)
                 self.owned.setdefault(key, []).append((owner.id, item))
@@ -90,6 +92,13 @@ class Ownership:
         entries = self._moved_entries(package, config, wanted) | {
             entry.name: entry for entry in (locks[own].releases if own else ())
         }
+        for release in plan.releases:
+            # A release that was renamed stays at its version.
+            gone = (one for name, one in entries.items() if name not in wanted and one.answers(release.source))
+            if release.id not in entries and (entry := next(gone, None)):
+                entries[release.id] = entry.replace(name=release.id, generated=None)
+                # Where a resource keeps its name, `lookup` finds it.
+                earlier.setdefault(release.id, earlier.get(entry.name, {}))
         return Claim(earlier=earlier, locked=entries, lock_item=own, items=items)
 
     @staticmethod
@@ -144,21 +153,23 @@ class Ownership:
 
     def warn_of_strays(self, plans: Sequence[Plan]) -> None:
         resources = self.workspace.resources
-        if is_selected(resources):
+        if self.workspace.is_selected:
             resources.warn(
                 "this step has a selector (`selectors` or `exclude`), which can hide its earlier output and its lock, "
                 "so that each render adds another copy; remove it, and use `include` or `exclude` on the release"
             )
             return
-        packages = {plan.site.package for plan in plans}
+        packages = {plan.site.package for plan in plans} or {""}
         for (package, config, release), owned in self.owned.items():
             if package not in packages or not self._is_orphan(package, config, release):
                 continue
             files = sorted({self.workspace.packages.path(item) for _, item in owned} - {""})
+            if not files:
+                continue
             origin = "a step of the Kptfile" if config == INLINE else lock.described(config)
             resources.warn(
                 f'release "{release}" left orphans: {origin}, which generated them, is gone; '
-                f"delete them and their lock, or restore the config: {listed(files or [repr(owned[0][1])])}"
+                f"delete them and their lock, or restore the config: {listed(files)}"
             )
 
     def _is_orphan(self, package: str, config: str, release: str) -> bool:

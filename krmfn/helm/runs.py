@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from krmfn.charts.cache import Cache
 from krmfn.charts.source import Chart
+from krmfn.helm.actions import with_later_clock
 from krmfn.helm.engine import Call, Helm, HelmFailure, Work
 from krmfn.helm.manifests import Manifest, read_ahead, split
 from krmfn.helm.templates import Templates, crd_files
@@ -96,10 +97,12 @@ class Runs:
 
         return self._unused_values.warnings(manifests) + large_numbers.warnings(self.templates, self.values, manifests)
 
-    def wait_for_the_clock(self) -> None:
-        """Before a run that is to see another time, where the chart reads the clock in a way that cannot be shifted."""
-        if "now" in self.templates.through_tpl or "ago" in self.templates.reached:
+    def another(self, kubeconfig: bytes = b"", secrets: Collection[str] = ()) -> Output:
+        """A further run, at another time."""
+        if "ago" in self.templates.reached:
+            # It reads the clock in a way that cannot be shifted.
             time.sleep(1.1)
+        return self.run(later=True, kubeconfig=kubeconfig, secrets=secrets)
 
     def run(
         self,
@@ -109,7 +112,7 @@ class Runs:
         secrets: Collection[str] = (),
     ) -> Output:
         """One run. With `later`, the chart sees another time."""
-        call = self.call
+        call = self.call.replace(values=with_later_clock(self.call.values)) if later else self.call
         secrets = [*self.values.secrets, *secrets]
         crds: dict[str, list[Resource]] = {}
 

@@ -48,7 +48,11 @@ class Suspects:
     def generated(self) -> list[Manifest]:
         if not self.templates.reached & (CLOCK | RANDOM):
             return []
-        return [manifest for manifest in self.manifests if self._is_generated(manifest)]
+        found = [manifest for manifest in self.manifests if self._is_generated(manifest)]
+        # A short number or a hash shows no new word, but the template may leave no doubt.
+        sure = {one.source for one in self.manifests if self.templates.always_generates(one.source)}
+        sure -= {one.source for one in found}
+        return found + [manifest for manifest in self.manifests if manifest.source in sure]
 
     def _is_generated(self, manifest: Manifest) -> bool:
         reached = self.templates.reached_from(manifest.source)
@@ -89,5 +93,5 @@ def _shows_today(resource: Resource) -> bool:
     if resource.kind == "Secret":
         text += b" ".join(_secret_contents(resource)).decode("latin-1")
     now = time.gmtime()
-    signs = (rf"(?<![\w.]){now.tm_year}", str(int(time.time()))[:6], time.strftime(r"\b%H:%M|\b%y%m%d", now))
+    signs = (rf"(?<![\d.]){now.tm_year}", str(int(time.time()))[:6], time.strftime(r"\b%H:%M|\b%y%m%d", now))
     return bool(re.search("|".join(signs), text))

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import cache, lru_cache
 from typing import NamedTuple, TypeAlias
 
-from krmfn.helm.templates import actions
+from krmfn.helm.actions import actions
 
 _BLOCKS = ("if", "with", "range", "define", "block")
 

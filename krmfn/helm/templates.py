@@ -1,11 +1,12 @@
-"""What a chart's templates can do, read from their text; and copies of them that differ in one function."""
+"""What a chart's templates can do, read from their text; and the copy of the chart that helm is to render."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping
-from functools import cache, cached_property
+from collections.abc import Iterable, Iterator, Mapping
+from functools import cached_property
 
 from krmfn.charts.archive import is_subchart_archive, pack, unpack
 from krmfn.charts.source import Chart
+from krmfn.helm.actions import actions, functions, with_later_clock, with_sorted_keys
 
 CLOCK = frozenset(("now", "ago"))
 # Two runs agree on these too often for that to prove anything.
@@ -15,32 +16,15 @@ RANDOM = SMALL_CHANCE | frozenset(
     "genCAWithKey genSelfSignedCert genSelfSignedCertWithKey genSignedCert genSignedCertWithKey".split()
 )
 GENERATORS = CLOCK | RANDOM
-# Stands for a template that is included by a computed name.
-_ANY = "*"
-_LARGE = 400_000
 _WATCHED = GENERATORS | {"lookup"}
 # A file that holds none of these neither defines a template nor calls a watched function.
 _SIGNS = b"define,rand,now,ago,genC,genP,genS,lookup,uuid,crypt,htpasswd,shuffle,values ,values)".split(b",")
-_STRING = r'"(?>(?:[^"\\\n]|\\.)*)"' r"|`[^`]*+`" r"|'(?>(?:[^'\\\n]|\\.)*)'"
-
-
-@cache
-def _action() -> re.Pattern[str]:
-    return re.compile(rf"\{{\{{(?:-?\s*/\*.*?\*/|((?>(?:[^\"'`}}]++|{_STRING}|\}}(?!\}}))*))\}}\}})", re.DOTALL)
-
-
-def actions(text: str) -> list[str]:
-    """What stands within each `{{ }}`; nothing, for a comment."""
-    return _action().findall(text)
-
-
-def _code(action: str) -> str:
-    """An action with its strings blanked, so that places stay the same."""
-    return re.sub(_STRING, lambda string: "_" * len(string[0]), action)
-
-
-def _functions(action: str) -> list[str]:
-    return re.findall(r"(?<![\w.$])[a-z]\w+", re.sub(_STRING, " ", action))
+_PUNCTUATION = str.maketrans("(){}|=.", " " * 7)
+# Stands for a template that is included by a computed name.
+_ANY = "*"
+# Stands for a generator whose result is printed whatever the values are.
+_ALWAYS = "!"
+_LARGE = 400_000
 
 
 class Templates:
@@ -56,6 +40,10 @@ class Templates:
     def _templates(self) -> Iterator[tuple[str, bytes]]:
         return ((name, content) for name, content in self.files.items() if _is_template(name))
 
+    def _runnable(self) -> Iterator[tuple[str, bytes]]:
+        """The other files that `tpl` may run."""
+        return ((name, content) for name, content in self.files.items() if _may_be_run(name) and b"{{" in content)
+
     @cached_property
     def _calls(self) -> dict[str, set[str]]:
         """For each file and each `define`: the watched functions that it calls, and the defines that it includes."""
@@ -66,7 +54,7 @@ class Templates:
                 file.update(_included(content.decode("latin-1")))
                 continue
             blocks = [file]
-            for action in _action().findall(content.decode("latin-1")):
+            for action in actions(content.decode("latin-1")):
                 words = action.lstrip("- \t\r\n").split(None, 2)
                 if words[:1] == ["define"] and len(words) > 1:
                     blocks.append(calls.setdefault(words[1].strip('"`'), set()))
@@ -74,72 +62,60 @@ class Templates:
                     blocks.append(blocks[-1])
                 elif words and words[0].rstrip("-") == "end" and len(blocks) > 1:
                     blocks.pop()
-                blocks[-1] |= _noted(action)
+                if noted := _noted(action):
+                    is_sure = len(blocks) == 1 and noted & GENERATORS and not re.search(r"\$|\.Values|include", action)
+                    blocks[-1] |= noted | ({_ALWAYS} if is_sure else set())
         return calls
 
     @cached_property
     def through_tpl(self) -> frozenset[str]:
         """What is called by templates within values and other files, which `tpl` may run from anywhere."""
-        others = (content for name, content in self.files.items() if not _is_template(name) and _may_be_run(name))
         called: set[str] = set()
-        for content in (self.values.replace(b'\\"', b'"'), *others):
-            if b"{{" in content:
-                text = re.sub(r"\n[ \t]*#[^\n]*", "", "\n" + content.decode("latin-1"))
-                called.update(*map(_noted, _action().findall(text)))
+        for content in (self.values, *(content for _, content in self._runnable())):
+            text = re.sub(r"\n[ \t]*#[^\n]*", "", "\n" + content.decode("latin-1").replace('\\"', '"'))
+            called.update(*map(_noted, actions(text)))
         return self._closure(called)
 
-    def _closure(self, start: set[str]) -> frozenset[str]:
-        seen, pending = set(start), list(start)
+    def _closure(self, start: Iterable[str]) -> frozenset[str]:
+        seen = set(start)
+        pending = list(seen)
         while pending:
-            found = self._calls.get(pending.pop(), set()) - seen
+            name = pending.pop()
+            found = {one for one in self._calls if one[:1] != "/"} if name == _ANY else self._calls.get(name, set())
+            pending += found - seen
             seen |= found
-            pending += found
-        return _WATCHED & frozenset().union(*self._calls.values()) if _ANY in seen else frozenset(seen & _WATCHED)
+        return _WATCHED & seen
 
     def reached_from(self, source: str) -> frozenset[str]:
         """The watched functions that the template named in a `# Source:` comment can call."""
         if "/templates/" not in source:
             return frozenset()
-        return self._closure({_short(source)}) | self.through_tpl
+        return self._closure([_short(source)]) | self.through_tpl
+
+    def always_generates(self, source: str) -> bool:
+        return _ALWAYS in self._calls.get(_short(source), ())
 
     @cached_property
     def reached(self) -> frozenset[str]:
         """Those that the chart may call. Missing one would rotate a password, so even unused templates count."""
         return _WATCHED & frozenset().union(*self._calls.values()) | self.through_tpl
 
-    @cached_property
-    def ordered(self) -> dict[str, bytes]:
-        """The templates that use `keys`, with its result sorted. Go gives it in a random order, so any is right."""
-        return self._rewritten(dict(self._templates()), "keys", _sorted_keys)
-
     @property
     def is_large(self) -> bool:
         return len(self.chart.archive) > _LARGE
 
     def archive(self, later: bool, schemas: bool) -> bytes:
-        """What helm is to render. With `later`, `now` is off by more than a year, in every unit."""
-        changed = self.ordered
+        """What helm is to render. With `later`, `now` is another time."""
+        files = {name: with_sorted_keys(content) for name, content in self._templates()}
         if later:
-            changed = changed | self._rewritten(dict(self._templates()) | changed, "now", _later)
+            files |= dict(self._runnable()) if "now" in self.through_tpl else {}
+            files = {name: with_later_clock(content) for name, content in files.items()}
         if not schemas:
-            changed = changed | {name: b"{}" for name in self.files if _own_path(name) == "values.schema.json"}
-        if not changed:
-            # The chart is unpacked already, and helm takes twice as long to inflate it.
-            return pack(self.chart.files, level=0) if self.is_large else self.chart.archive
-        return pack(self.files | changed, level=0)
-
-    @staticmethod
-    def _rewritten(files: Mapping[str, bytes], function: str, rewrite: Callable[[str], str]) -> dict[str, bytes]:
-        def action(match: re.Match[str]) -> str:
-            return "{{" + rewrite(match[1]) + "}}" if match[1] and function in match[1] else match[0]
-
-        changed = {}
-        for name, content in files.items():
-            if function.encode() in content and re.search(rb"[\s(|{=]" + function.encode() + rb"[\s)|}]", content):
-                new = _action().sub(action, content.decode("latin-1")).encode("latin-1")
-                if new != content:
-                    changed[name] = new
-        return changed
+            files |= {name: b"{}" for name in self.files if _own_path(name) == "values.schema.json"}
+        if any(content != self.files[name] for name, content in files.items()):
+            return pack(self.files | files, level=0)
+        # The chart is unpacked already, and helm takes twice as long to inflate it.
+        return pack(self.chart.files, level=0) if self.is_large else self.chart.archive
 
 
 def _included(text: str) -> list[str]:
@@ -150,40 +126,10 @@ def _included(text: str) -> list[str]:
 
 def _noted(action: str) -> set[str]:
     noted = set(_included(action)) if "include" in action or "template" in action else set()
-    words = action.replace("(", " ").replace(")", " ").replace("|", " ").replace("=", " ")
-    if not _WATCHED.isdisjoint(words.replace("{", " ").replace("}", " ").split()):
-        noted.update(_WATCHED.intersection(_functions(action)))
-        # `tpl` may run a string. `now` cannot be shifted there, any more than `ago` can.
-        in_strings = set().union(*map(_noted, actions(action.replace('\\"', '"'))))
-        noted |= in_strings | ({"ago"} if "now" in in_strings else set())
+    if not _WATCHED.isdisjoint(action.translate(_PUNCTUATION).split()):
+        # `tpl` may run a string.
+        noted.update(_WATCHED.intersection(functions(action)), *map(_noted, actions(action.replace('\\"', '"'))))
     return noted
-
-
-def _sorted_keys(action: str) -> str:
-    code = _code(action)
-    if re.search(r"(?<![\w.$])fail\b", code):
-        return action
-    for match in reversed(list(re.finditer(r"(?<![\w.$])keys\b", code))):
-        end = _end_of_command(code, match.end())
-        if not re.match(r"[\s)]*\|\s*(sortAlpha|len)\b", code[end:]):
-            action = f"{action[:end]} | sortAlpha{action[end:]}"
-            code = _code(action)
-    return action
-
-
-def _end_of_command(code: str, start: int) -> int:
-    depth = 0
-    for at in range(start, len(code)):
-        depth += (code[at] == "(") - (code[at] == ")")
-        if depth < 0 or (depth == 0 and code[at] == "|"):
-            return len(code[:at].rstrip())
-    return len(code.removesuffix("-").rstrip())
-
-
-def _later(action: str) -> str:
-    for match in reversed(list(re.finditer(r"(?<![\w.$])now\b", _code(action)))):
-        action = f'{action[: match.start()]}(dateModify "9997h31m17s" now){action[match.end() :]}'
-    return action
 
 
 def crd_files(files: Mapping[str, bytes]) -> list[bytes]:

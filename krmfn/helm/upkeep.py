@@ -4,12 +4,13 @@ import os
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 
 from krmfn.charts.constraint import newest
+from krmfn.charts.location import location_of
 from krmfn.charts.source import Pin, Source
 from krmfn.helm import lock, placement, vendored
+from krmfn.helm.lock_items import new_lock, rewrite_robbed_locks
 from krmfn.helm.obtain import obtain_chart, obtain_values, with_login
 from krmfn.helm.ownership import Declared, Ownership
 from krmfn.helm.release import Plan, Release
-from krmfn.helm.render import nearest_first, new_lock, rewrite_robbed_locks
 from krmfn.helm.stored import is_stored
 from krmfn.helm.values import Layer, ValueFile
 from krmfn.helm.workspace import Files, Workspace, read_stored
@@ -97,7 +98,7 @@ class _Config:
         self.workspace, self.plan, self.package = workspace, plan, plan.site.package
         self.claim = ownership.claim(plan)
         self.entries = dict(self.claim.locked)
-        self.items = nearest_first(workspace, self.package, ownership.unowned)
+        self.items = workspace.readable(self.package, ownership.unowned)
         self.files = Files(workspace, self.package, refresh=True)
         self.archives: list[vendored.Archive] = []
         self.touched: set[str] = set()
@@ -133,8 +134,7 @@ class _Config:
             )
 
     def _is_vendored(self) -> bool:
-        stored = self.workspace.vendored(self.package)
-        return any(entry.digest in stored for entry in self.claim.locked.values())
+        return bool(self.workspace.vendored(self.package).archives)
 
     def update(self, release: Release) -> list[str]:
         old = self.entries.get(release.id)
@@ -142,6 +142,8 @@ class _Config:
         # With only its digest, a chart on disk can still be found among the vendored ones.
         pin = old.pin.replace(dependencies=()) if old and on_disk else None
         self.take(release, pin, self._is_vendored())
+        if old and old.digest == (new := self.entries[release.id]).digest:
+            self.entries[release.id] = new.replace(dependencies=old.dependencies)
         return [_moved(old, self.entries[release.id])]
 
     def promote(self, release: Release, origin: str) -> list[str]:
@@ -185,10 +187,16 @@ class _Config:
         versions = [] if release.archive else self.workspace.fetcher.versions(source)
         if versions:
             current = entry.version if entry and entry.same_chart(source) else ""
+            location = location_of(source) if source.chart.startswith("oci://") else None
+            # A tag or a digest in the address holds it as an exact version does.
+            if source.digest or (location and (location.tag or location.manifest)):
+                source = source.replace(version=current if current in versions else source.version)
             return [_newer(entry.chart_name if entry else source.chart, current, source, versions)]
         if not entry or not entry.dependencies:
             return ["its chart is not from a repository, so there is nothing to compare it with"]
         chart = obtain_chart(release, entry.pin, self.files, self.items)
+        if not chart.dependency_sources:
+            return ["its chart's folder is not here, so the ranges of its dependencies are not known"]
         return [
             "its dependency " + _newer(pin.name, pin.version, asked, self.workspace.fetcher.versions(asked))
             for pin, asked in zip(chart.pin.dependencies, chart.dependency_sources, strict=False)
@@ -238,6 +246,6 @@ def _newer(chart: str, current: str, source: Source, versions: Sequence[str]) ->
     range_text = f"the range {source.version}" if source.version else "range"
     news = [f"{inside} is the newest in {range_text} (`krmfn update` takes it)"] if is_newer(inside) else []
     if is_newer(overall) and overall != inside:
-        news.append(f"{overall} is the newest, outside {range_text} (change `version` to take it)")
+        news.append(f"{overall} is the newest, outside {range_text} (change the config to take it)")
     state = f"{chart} is at {current}" if current else f"{chart} is not locked yet"
     return f"{state}; {'; '.join(news)}" if news else f"{state}, which is up to date"

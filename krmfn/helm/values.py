@@ -15,7 +15,7 @@ from krmfn.krm.yaml.encoding import json_documents, text_of
 from krmfn.krm.yaml.nodes import parse_all, verbatim
 from krmfn.krm.yaml.scalars import Bare, as_text, resolve
 
-_SECRET_WORDS = ("pass", "pwd", "secret", "token", "key", "credential", "auth", "private", "dsn", "salt", "cookie")
+_SECRET_WORDS = ("pass", "pwd", "secret", "token", "key", "cred", "auth", "private", "dsn", "salt", "cookie")
 _DECRYPT = "is still encrypted by sops; decrypt it first, as with `sops exec-file`, and keep the result out of git"
 
 
@@ -86,11 +86,18 @@ class FromItem(Layer):
     # Empty: any.
     namespace: str = ""
     optional: bool = False
+    # Whether `namespace` only chooses among namesakes. A later step may move the item.
+    may_move: bool = False
 
     def text(self, inputs: Inputs) -> bytes | None:
         """None if it is optional and absent."""
         try:
-            return item_value(find_item(inputs.items, self.kind, self.name, self.namespace), self.key)
+            is_alone = (
+                self.may_move and sum((one.kind, one.name) == (self.kind, self.name) for one in inputs.items) == 1
+            )
+            return item_value(
+                find_item(inputs.items, self.kind, self.name, "" if is_alone else self.namespace), self.key
+            )
         except Missing:
             if self.optional:
                 return None
@@ -213,6 +220,12 @@ def item_value(item: Resource, key: str) -> bytes:
         return decoded
     keys = [name for section in (plain, encoded) if isinstance(item.peek(section), dict) for name in item.peek(section)]
     raise Missing(f'{item.kind} {item.name} has no key "{key}"; {suggest(key, keys)}')
+
+
+def secret_texts(resource: Resource) -> Iterator[str]:
+    """A Secret's values, as they stand and decoded."""
+    for _, text in leaves([resource.peek("data"), resource.peek("stringData")] if resource.kind == "Secret" else None):
+        yield from (text, (from_base64(text) or b"").decode(errors="replace").strip())
 
 
 def from_base64(text: str) -> bytes | None:

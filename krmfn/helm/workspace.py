@@ -2,7 +2,7 @@
 
 import os
 import posixpath
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 
 from krmfn.charts.fetch import Fetcher
@@ -10,7 +10,7 @@ from krmfn.helm import lock, vendored
 from krmfn.helm.engine import Helm
 from krmfn.helm.stored import is_stored
 from krmfn.krm.context import Context, Folder, Missing, read_file
-from krmfn.krm.packages import Packages
+from krmfn.krm.packages import Packages, is_selected
 from krmfn.krm.resource import Resource, place
 from krmfn.krm.resource_list import ResourceList
 from krmfn.krm.results import Failure
@@ -21,12 +21,20 @@ class Workspace:
     def __init__(self, resources: ResourceList, context: Context, fresh: bool = False) -> None:
         self.resources, self.context = resources, context
         self.packages = Packages(resources)
+        self.is_selected = is_selected(resources)
         self.fetcher = Fetcher(context.settings, fresh)
         self.helm = Helm(context.settings)
         self._vendored: dict[str, vendored.Vendored] = {}
 
     def folder(self, package: str) -> Folder:
         return self.context.folder.below(package) if package else self.context.folder
+
+    def readable(self, package: str, items: Sequence[Resource]) -> list[Resource]:
+        """What a config may read: its own package's items, and those of others that have no namesake there."""
+        readable = [item for item in items if item.kind in ("ConfigMap", "Secret")]
+        own = [item for item in readable if self.packages.package(item) == package]
+        names = {(item.kind, item.name) for item in own}
+        return own + [item for item in readable if (item.kind, item.name) not in names]
 
     def stored(self, kind: str, package: str) -> list[Resource]:
         return [item for item in self._stored if item.kind == kind and self.packages.package(item) == package]
@@ -106,6 +114,8 @@ class Files:
             if folder.doubt:
                 self.warnings[key] = unchecked_copy(name, folder)
             return stored
+        if stored is None and self.workspace.vendored(self.package).archives:
+            self.warnings[key] = f"{name} is not vendored; run `krmfn vendor`"
         # git may change line ends on checkout.
         if stored is not None and stored.replace(b"\r\n", b"\n") != content.replace(b"\r\n", b"\n"):
             self.warnings[key] = f"{name} was edited since it was vendored, and is used as edited; run `krmfn vendor`"

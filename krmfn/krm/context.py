@@ -7,6 +7,7 @@ from collections.abc import Callable
 
 from krmfn.krm import limits
 from krmfn.krm.record import Record
+from krmfn.krm.resource import Resource
 from krmfn.krm.resource_list import ResourceList
 from krmfn.krm.results import Failure
 
@@ -118,6 +119,8 @@ class Context(Record):
     config_file: str = ""
     # (kind, name) of the resources that a Render reads. No step may rename them.
     read_by_renders: frozenset[tuple[str, str]] = frozenset()
+    # Configs of releases that keep their name and namespace, as a Render does.
+    configs: frozenset[Resource] = frozenset()
 
 
 Step = Callable[[ResourceList, Context], None]

@@ -75,7 +75,8 @@ def is_kustomize(resources: ResourceList) -> bool:
 
 def is_selected(resources: ResourceList) -> bool:
     """Whether kpt shows this step only the items that its selectors match."""
-    return any(name in item.annotations for item in resources.items[:1] for name in books.SELECTED)
+    marked = filter(None, (resources.config, *resources.items[:1]))
+    return any(name in item.annotations for item in marked for name in books.SELECTED)
 
 
 def _from_kpt(resources: ResourceList) -> bool:

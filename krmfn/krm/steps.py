@@ -11,6 +11,7 @@ from krmfn.krm.resource import Resource, is_encrypted, is_krmfn_kind
 from krmfn.krm.resource_list import ResourceList, each, merge, view
 from krmfn.krm.results import Failure, suggest
 from krmfn.krm.selectors import Selector, selected
+from krmfn.krm.yaml.nodes import copy
 
 
 class StepEntry(Record):
@@ -66,7 +67,11 @@ def configure(name: str, entry: StepEntry, config: Config, spec: StepSpec | None
             seen = _without_encrypted(seen, resources)
         part = view(resources, seen)
         read = _read_by_renders(part, context)
+        configs = {item: copy(item.peek("metadata")) for item in context.configs}
         step(part, context)
+        for item, metadata in configs.items():
+            if (item.name, item.namespace) != (metadata.get("name"), metadata.get("namespace") or ""):
+                item["metadata"] = metadata
         merge(resources, seen, part)
         for resource, old_name in read.items():
             if resource.name != old_name:

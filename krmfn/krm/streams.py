@@ -57,13 +57,23 @@ def read_stream(raw: bytes) -> Stream:
             return _read_list(text, start, end)
         if kind == "ResourceList":
             raise _at(text, start, "a ResourceList is followed or preceded by other documents; give it alone")
-        if kind.endswith("List") and re.compile(r"""(^|[{, ])["']?items["']?:""", re.M).search(text, start, end):
-            items += _read_list(text, start, end).items
-        else:
-            items.append(_resource(text, start, end))
-            items[-1]._frame = Frame(lead=_decoded(text, done, start))
+        resource = _resource(text, start, end)
+        resource._frame = Frame(lead=_decoded(text, done, start))
+        with _Placed(text, start):
+            items += flattened(resource) if kind else [resource]
         done = end
     return Stream(items=items, tail=_decoded(text, done, len(text)))
+
+
+def flattened(resource: Resource) -> list[Resource]:
+    """The items of a List, nested ones too; any other resource alone. A kind such as AccessList is no List."""
+    items = resource.peek("items") if resource.kind.endswith("List") else None
+    holds_resources = isinstance(items, list) and all(isinstance(item, dict) and "kind" in item for item in items)
+    is_list = (resource.kind == "List" and not resource.group) or (holds_resources and bool(items or not resource.name))
+    if not is_list:
+        return [resource]
+    text = resource.text.encode().decode("latin-1")
+    return [inner for item in _read_list(text, 0, len(text)).items for inner in flattened(item)]
 
 
 def documents(text: str) -> Iterator[tuple[int, int]]:

@@ -26,6 +26,10 @@ class Field:
         return self._node.followed().kind == LIST
 
     @property
+    def is_folded(self) -> bool:
+        return self._node.style == ">"
+
+    @property
     def text(self) -> str:
         """A scalar as typed, without its quotes."""
         return self._node.text

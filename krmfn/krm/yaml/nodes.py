@@ -182,7 +182,7 @@ class _Builder:
             text, style = event.value, event.style
             value = text if style else resolve(text)
             if event.tag:
-                value = resolve(text) if event.tag in _TYPED_TAGS else text
+                value = resolve(text) if event.tag in _TYPED_TAGS else _untagged(text, event.tag)
             node = Node(SCALAR, event.start_mark.index, event.end_mark.index, style, text, value)
             if style in ("|", ">"):
                 node.end = self.end_of_block_scalar(node)
@@ -271,6 +271,16 @@ class _Builder:
 
 
 _NODE_EVENTS = frozenset((ScalarEvent, AliasEvent, MappingStartEvent, SequenceStartEvent))
+
+
+def _untagged(text: str, tag: str) -> str:
+    """helm and Kubernetes take `!!binary` for the string that it encodes."""
+    import binascii
+
+    try:
+        return binascii.a2b_base64(text).decode(errors="replace") if tag == "tag:yaml.org,2002:binary" else text
+    except ValueError:
+        return text
 
 
 def _error_at(text: str, index: int, problem: str) -> YamlError:
