@@ -13,7 +13,9 @@ from krmfn.krm.kinds import KUBE_VERSION
 from krmfn.krm.yaml.dump import dump
 
 SIZES = {"small": "ingress-nginx", "medium": "argo-cd", "large": "kube-prometheus-stack"}
-PAIRS = 11
+PAIRS = 15
+# For the rows that take seconds.
+FEW_PAIRS = 5
 THREE = [
     {"function": "set-namespace", "config": {"namespace": "prod"}},
     {"function": "set-labels", "config": {"team": "web"}},
@@ -109,7 +111,13 @@ class Charts:
             ),
         ]
         for how, peer, size, target, ours, theirs in cases:
-            yield row(how, peer, size, target, *paired([ours], theirs, self.folder, PAIRS))
+            yield row(
+                how,
+                peer,
+                size,
+                target,
+                *paired([ours], theirs, self.folder, PAIRS if size != "all ten" and target > 0.3 else FEW_PAIRS),
+            )
 
     def memory(self) -> str:
         printed = b"".join(subprocess.run(one, capture_output=True, check=True).stdout for one in self.helm("all ten"))

@@ -57,7 +57,7 @@ def _buckets(command: Command, folder: Path) -> list[Any]:
     return [document["spec"] for document in documents if document["kind"] == "Bucket"]
 
 
-def measure(krmfn: str, pythonic: str, pairs: int = 11) -> tuple[float, float, float]:
+def measure(krmfn: str, pythonic: str, pairs: int = 5) -> tuple[float, float, float]:
     """Medians of paired whole-process runs, in seconds, and of their ratio."""
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)

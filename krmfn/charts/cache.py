@@ -3,8 +3,8 @@
 import os
 import time
 import zlib
-from hashlib import sha256
 
+from krmfn.charts.digests import sha256
 from krmfn.krm.leftovers import CleanedUp
 
 # Programs that krmfn installs for itself lie in this folder of the cache.
@@ -15,7 +15,7 @@ _HOUR = 3600
 
 
 def name_of(key: str) -> str:
-    return sha256(key.encode(errors="surrogatepass")).hexdigest()
+    return sha256([key.encode(errors="surrogatepass")])
 
 
 def _header(name: str, data: bytes) -> bytes:

@@ -1,22 +1,30 @@
 """How archives and folders are known by their content."""
 
-from collections.abc import Mapping
-from hashlib import sha256
+from collections.abc import Iterable, Mapping
 
 from krmfn.krm.results import Failure
 
 
+def sha256(pieces: Iterable[bytes]) -> str:
+    # Loading OpenSSL takes 4 ms, which can wait until helm is running.
+    import hashlib
+
+    total = hashlib.sha256()
+    for piece in pieces:
+        total.update(piece)
+    return total.hexdigest()
+
+
 def digest_of(data: bytes) -> str:
-    return "sha256:" + sha256(data).hexdigest()
+    return "sha256:" + sha256([data])
 
 
 def digest_of_files(files: Mapping[str, bytes]) -> str:
     """Over names and bytes alone: gzip's output differs between builds of zlib."""
-    total = sha256()
-    for name, content in sorted((name.encode(errors="surrogateescape"), content) for name, content in files.items()):
-        total.update(b"%s\0%d\0" % (name, len(content)))
-        total.update(content)
-    return "sha256:" + total.hexdigest()
+    named = sorted((name.encode(errors="surrogateescape"), content) for name, content in files.items())
+    return "sha256:" + sha256(
+        piece for name, content in named for piece in (b"%s\0%d\0" % (name, len(content)), content)
+    )
 
 
 def as_digest(text: str) -> str:

@@ -44,7 +44,7 @@ class Fetcher:
             chart = self._build(source, real, path, folder, pin, held)
         elif os.path.isfile(real):
             archive = read_file(real, path, limits.ARCHIVE_BYTES)
-            chart = Chart(archive, digest_of(archive), True)
+            chart = Chart(archive, "", True)
             if not archive.startswith(b"\x1f\x8b"):
                 raise Failure(f"{path} is not a chart archive (a gzipped tar); name a chart's folder or archive")
             if source.provenance:

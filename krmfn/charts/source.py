@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from functools import cached_property
 
+from krmfn.charts.digests import digest_of
 from krmfn.krm.record import Record
 
 # A package may come from a stranger, so it can name no other variables.
@@ -66,8 +67,7 @@ class Chart:
     def __init__(self, archive: bytes, digest: str, is_local: bool, pin: Pin | None = None) -> None:
         # A gzipped tar, with all dependencies inside.
         self.archive = archive
-        # Equal digests mean equal content, on any machine.
-        self.digest = digest
+        self._digest = digest
         self.is_local = is_local
         # The archive's original file name and its .prov file, if the Source asked for them.
         self.provenance: tuple[str, bytes] | None = None
@@ -78,6 +78,11 @@ class Chart:
         self._pin = pin
 
     @cached_property
+    def digest(self) -> str:
+        """Equal digests mean equal content, on any machine. Unless one was given, it is the archive's own."""
+        return self._digest or digest_of(self.archive)
+
+    @cached_property
     def files(self) -> Mapping[str, bytes]:
         """By path below the chart's top folder. Fails for an archive that is unsafe."""
         from krmfn.charts.archive import unpack
@@ -86,9 +91,7 @@ class Chart:
 
     def forget_files(self) -> None:
         """Free their memory. They are unpacked again if someone asks."""
-        if "files" in vars(self):
-            self._pin = self.pin
-            vars(self).pop("files", None)
+        vars(self).pop("files", None)
 
     @property
     def pin(self) -> Pin:

@@ -4,7 +4,7 @@ import posixpath
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from krmfn.helm import lock, losses, placement
+from krmfn.helm import losses, placement
 from krmfn.helm.job import Definitions, Job
 from krmfn.helm.lock_items import new_lock
 from krmfn.helm.manifests import Manifest, id_of
@@ -112,7 +112,7 @@ class Batch:
         self.replaced += [item for job in self.jobs for item in self._taken_over(job)]
         generated = [manifest.resource for job in self.jobs for manifest in job.manifests]
         if workspace.context.stateful:
-            entries = tuple(lock.locked(job.release, job.chart, job.generated) for job in self.jobs)
+            entries = tuple(job.entry for job in self.jobs if job.entry)
             generated.append(new_lock(workspace, self.plan, self.claim, entries, self.files))
             self.replaced += [self.claim.lock_item] if self.claim.lock_item else []
             sources = {workspace.packages.file(m.resource): job.place for job in self.jobs for m in job.manifests}

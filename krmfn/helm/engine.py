@@ -24,8 +24,7 @@ _ENVIRONMENT = {
     "KUBECACHEDIR": os.path.join(os.devnull, "none"),
     "TZ": "UTC",
     # helm lives for a fraction of a second, and spends a quarter of it collecting garbage.
-    "GOGC": "off",
-    "GOMEMLIMIT": "256MiB",
+    "GOGC": "400",
 }
 # For a schema's `$ref`, the one thing that helm itself may fetch.
 _NETWORK = ("HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "SSL_CERT_FILE", "SSL_CERT_DIR")

@@ -41,6 +41,7 @@ class Job:
         self.generated: lock.Generated | None = None
         # Ids of the resources whose generated values were kept.
         self.restored: set[str] = set()
+        self.entry: lock.Locked | None = None
         self.failure: BaseException | None = None
 
     @property
@@ -76,6 +77,8 @@ class Job:
         options = Options(release, Scopes(crd for crds in (*known, self.crds) for crd in crds.resources))
         self.warnings += plain.warnings
         self.manifests = options.apply(self._stable(plain, runs, options), self.warnings.append)
+        if workspace.context.stateful:
+            self.entry = lock.locked(release, self.chart, self.generated)
         self.chart.forget_files()
         self.unfilled = options.unfilled
         if not self.manifests:

@@ -1,12 +1,12 @@
 """What helm printed, as resources that kpt and kustomize can take."""
 
-import hashlib
 import re
 from collections.abc import Iterable, Iterator
 from functools import reduce
 from operator import getitem
 from typing import Any, cast
 
+from krmfn.charts.digests import sha256
 from krmfn.krm.kinds import CRD
 from krmfn.krm.record import Record
 from krmfn.krm.resource import Resource, as_typed, document, written_fields
@@ -32,7 +32,7 @@ class Manifest(Record):
 
 
 def resource_id(group: str, kind: str, namespace: str, name: str) -> str:
-    return hashlib.sha256(f"{group}/{kind}/{namespace}/{name}".encode()).hexdigest()[:12]
+    return sha256([f"{group}/{kind}/{namespace}/{name}".encode()])[:12]
 
 
 def id_of(resource: Resource, namespace: str) -> str:
@@ -53,6 +53,9 @@ def read_ahead(files: Iterable[bytes]) -> dict[str, list[Resource]]:
                 continue
             if len(read[piece]) != 1 or read[piece][0].kind != CRD:
                 del read[piece]
+            else:
+                # Mutators will ask, and the answer takes a search of the whole schema.
+                document(read[piece][0]).lacks("spec", "conversion")
     return read
 
 
@@ -115,7 +118,8 @@ def _resources(piece: str, source: str) -> Iterator[Resource]:
 
 def _unfold(resource: Resource) -> None:
     """kpt adds blank lines to a folded scalar (`>`) that has indented lines. In any other style it is safe."""
-    if resource.kind == CRD or not re.search(r">[-+\d]*(?: +#.*)?\n", resource.text):
+    folded = r">(?<= >)(?:[-+]?\d|[-+]?(?: +#.*)?\n+( +)\S.*\n(?:\1\S.*\n| *\n)*\1[ \t])"
+    if resource.kind == CRD or " >" not in resource.text or not re.search(folded, resource.text):
         return
     for field in written_fields(resource):
         if field.is_folded and re.search(r"(?m)^[ \t]", field.text):

@@ -1,6 +1,5 @@
 """The runs of helm for one release, and the cache that can spare the usual one."""
 
-import hashlib
 import marshal
 import time
 from collections.abc import Callable, Collection
@@ -8,6 +7,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from krmfn.charts.cache import Cache
+from krmfn.charts.digests import sha256
 from krmfn.charts.source import Chart
 from krmfn.helm.actions import with_later_clock
 from krmfn.helm.engine import Call, Helm, HelmFailure, Work
@@ -24,6 +24,8 @@ if TYPE_CHECKING:
 # Raise it when the same run of helm would give another `Output`.
 _CACHE_FORMAT = 1
 _AREA = "output"
+# An archive up to this size is unpacked in no time. A larger one is unpacked while helm starts.
+_TINY = 30_000
 
 
 class Output(Record):
@@ -72,9 +74,9 @@ class Runs:
         return output
 
     def _examined(self, later: bool = False) -> tuple[Output, Callable[[], bool]]:
+        output = self.run(later, meanwhile=lambda: (self.chart.digest, self.templates.reached, self._unused_values))
         from krmfn.helm.suspects import Suspects
 
-        output = self.run(later, meanwhile=lambda: (self.templates.reached, self._unused_values))
         output = output.replace(warnings=output.warnings + self._about_values(output.manifests))
         suspects = Suspects(output.manifests, self.templates, self.call)
         output = output.replace(
@@ -126,7 +128,7 @@ class Runs:
 
         try:
             printed = self.helm.template(
-                archive if self.templates.is_large else archive(), call, work_meanwhile, kubeconfig
+                archive if len(self.chart.archive) > _TINY else archive(), call, work_meanwhile, kubeconfig
             )
         except HelmFailure as failure:
             from krmfn.helm import complaints
@@ -161,7 +163,4 @@ class Runs:
 
 
 def _digest(texts: list[tuple[str, str, str]]) -> str:
-    digest = hashlib.sha256()
-    for _, _, text in texts:
-        digest.update(text.encode())
-    return digest.hexdigest()
+    return sha256(text.encode() for _, _, text in texts)

@@ -12,6 +12,7 @@ from krmfn.krm.yaml.dump import dump
 FORMAT = 1
 # Argo CD's directory mode applies every YAML file that does not say this.
 ARGO_SKIP = "# +argocd:skip-file-rendering\n"
+_SAFE = "abcdefghijklmnopqrstuvwxyz0123456789.-_"
 R = TypeVar("R", bound=Record)
 
 
@@ -54,7 +55,9 @@ def read_spec(resource: Resource, record: type[R], cure: str) -> R:
 
 def safe_name(text: str) -> str:
     """`text` as part of a name that any file system and kpt accept."""
-    kept = "".join(c if c.isascii() and (c.isalnum() or c in ".-_") else "-" for c in text.lower())
+    kept = text.lower()
+    if kept.strip(_SAFE):
+        kept = "".join(character if character in _SAFE else "-" for character in kept)
     while ".." in kept:
         kept = kept.replace("..", ".")
     return kept[:120].strip(".")

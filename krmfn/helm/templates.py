@@ -18,7 +18,11 @@ RANDOM = SMALL_CHANCE | frozenset(
 GENERATORS = CLOCK | RANDOM
 _WATCHED = GENERATORS | {"lookup"}
 # A file that holds none of these neither defines a template nor calls a watched function.
-_SIGNS = b"define,rand,now,ago,genC,genP,genS,lookup,uuid,crypt,htpasswd,shuffle,values ,values)".split(b",")
+_SIGNS = (
+    *b"define rand ago genC genP genS lookup uuid crypt htpasswd shuffle values)".split(),
+    *(before + b"now" for before in (b" ", b"(", b"{", b"|", b"=", b"\t", b"\n")),
+    b"values ",
+)
 _PUNCTUATION = str.maketrans("(){}|=.", " " * 7)
 # Stands for a template that is included by a computed name.
 _ANY = "*"
@@ -100,10 +104,6 @@ class Templates:
         """Those that the chart may call. Missing one would rotate a password, so even unused templates count."""
         return _WATCHED & frozenset().union(*self._calls.values()) | self.through_tpl
 
-    @property
-    def is_large(self) -> bool:
-        return len(self.chart.archive) > _LARGE
-
     def archive(self, later: bool, schemas: bool) -> bytes:
         """What helm is to render. With `later`, `now` is another time."""
         files = {name: with_sorted_keys(content) for name, content in self._templates()}
@@ -115,7 +115,7 @@ class Templates:
         if any(content != self.files[name] for name, content in files.items()):
             return pack(self.files | files, level=0)
         # The chart is unpacked already, and helm takes twice as long to inflate it.
-        return pack(self.chart.files, level=0) if self.is_large else self.chart.archive
+        return pack(self.chart.files, level=0) if len(self.chart.archive) > _LARGE else self.chart.archive
 
 
 def _included(text: str) -> list[str]:

@@ -88,7 +88,8 @@ class Resource(MutableMapping[str, Any]):
 
     @property
     def kind(self) -> str:
-        return as_text(self._document.peek("kind"))
+        kind = self._document.peek("kind")
+        return kind if type(kind) is str else as_text(kind)
 
     @property
     def name(self) -> str:
@@ -100,6 +101,8 @@ class Resource(MutableMapping[str, Any]):
 
     def _metadata_text(self, key: str) -> str:
         value = self._document.peek("metadata", key)
+        if type(value) is str:
+            return value
         if isinstance(value, int | float):
             # `name: 007` is that name, not 7.
             node = self._document.node("metadata")

@@ -35,7 +35,7 @@ class Document:
         self._text = text
         # The data that steps were handed, and may have changed. ABSENT marks a removed key.
         self._edits: dict[str, Any] = {}
-        self._known: dict[str, Any] = {}
+        self._known: dict[object, Any] = {}
         self._spans: dict[str, tuple[int, int]] | None = ABSENT
         # How far the text is known to be cut at true boundaries.
         self._trusted = 0
@@ -111,7 +111,9 @@ class Document:
     def lacks(self, key: str, inner: str) -> bool:
         """Whether the lines alone show that a top-level map has no key `inner`. False if they cannot."""
         span = None if key in self._edits else (self._sections() or {}).get(key)
-        return span is not None and hints.lacks_key(self._text, span, inner)
+        if span is not None and (key, inner) not in self._known:
+            self._known[key, inner] = hints.lacks_key(self._text, span, inner)
+        return span is not None and bool(self._known[key, inner])
 
     def get(self, key: str) -> Any:
         """A key's data, to read or change; ABSENT if there is none."""

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 Span = tuple[int, int]
 # In double quotes, an escape can spell a letter, or join two lines.
 _ESCAPE = r"\\(?:(?:x|u00|U000000)(?:2[dD]|3\d|[4-7])|(?<=[\w-]\\)\n *[\w-])"
+_ODD = frozenset("{[*!? \t")
 _BLOCK_MAP = r"(?: *(?:#[^\n]*)?\n)* *[\w./-]+: *(?:#[^\n]*)?\n(?: *(?:#[^\n]*)?\n)*( +)[A-Za-z]"
 
 
@@ -58,26 +59,34 @@ def may_be_untidy(text: str, span: Span) -> bool:
     section = text[span[0] : span[1]]
     if may_have_anchor(text, span) or "<<" in section:
         return True
-    maps: list[tuple[int, set[str]]] = [(-1, set())]
+    # The column and the keys of the innermost map, and of those around it.
+    level, keys = -1, set[str]()
+    outer: list[tuple[int, set[str]]] = []
     for line in section.split("\n"):
-        content = line.lstrip(" -")
-        key, colon, value = content.partition(":")
-        if content[:1] == "#" or not line.strip():
+        rest = line.lstrip(" ")
+        if not rest or rest[0] == "#":
             continue
-        # Flow style, an alias, a tag, an explicit key, or an escape in a key.
-        for start in (content, value.lstrip()):
-            in_list = start[:1] == "[" and ("{" in start or "*" in start)
-            if in_list or (start[:1] in ("{", "*", "!", "?") and start[:2] not in ("{{", "{}")):
-                return True
         # A dash ends the map of the item before it.
-        column = len(line) - len(line.lstrip(" "))
-        while maps[-1][0] > column:
-            maps.pop()
+        column = len(line) - len(rest)
+        while level > column:
+            level, keys = outer.pop()
+        content = rest.lstrip(" -") if rest[0] == "-" else rest
+        key, colon, value = content.partition(":")
+        if (content[:1] in _ODD or value[1:2] in _ODD) and (_is_odd(content) or _is_odd(value.lstrip())):
+            return True
         if colon:
             column, key = len(line) - len(content), key.strip("\"' \t")
-            if maps[-1][0] < column:
-                maps.append((column, set()))
-            if key in maps[-1][1] or (content[0] == '"' and "\\" in key) or line[column - 1 : column] == "-":
+            if level < column:
+                outer.append((level, keys))
+                level, keys = column, set()
+            if key in keys or "\\" in key or line[column - 1 : column] == "-":
                 return True
-            maps[-1][1].add(key)
+            keys.add(key)
     return False
+
+
+def _is_odd(text: str) -> bool:
+    """Whether it starts a map in flow style, an alias, a tag or an explicit key, or a list that may hold one."""
+    if text[:1] == "[":
+        return "{" in text or "*" in text
+    return text[:1] in ("{", "*", "!", "?") and text[:2] not in ("{{", "{}")
