@@ -187,7 +187,7 @@ def test_odd_output_is_made_acceptable_to_kpt(each_helm, tmp_path):
         "crlf.yaml": manifest("ConfigMap", "crlf", "data:\n  a: |\n    x\n  b: c\n").replace("\n", "\r\n").encode(),
     }
     package = Package(tmp_path, templates)
-    assert "twice.yaml: ConfigMap twice has the key data.a twice" in package.render_stably().err
+    assert package.render_stably().err.count("twice.yaml: ConfigMap twice has the key data.a twice") == 1
     names = package.names()
     assert [name.rpartition("-")[0] or name for name in names] == [
         "crlf",

@@ -8,7 +8,7 @@ from krmfn.cli import console
 from krmfn.cli.arguments import STEP_OPTIONS, Arguments, UsageError, parse, settings_of
 from krmfn.krm.config import config_map, config_of
 from krmfn.krm.context import Context, read_file
-from krmfn.krm.packages import is_kustomize, package_folder
+from krmfn.krm.packages import is_kustomize, is_run_by_kpt, package_folder
 from krmfn.krm.resource import Resource
 from krmfn.krm.resource_list import ResourceList
 from krmfn.krm.results import Failure, Result, suggest
@@ -66,6 +66,7 @@ class _Run:
     def __init__(self, table: Table, name: str, pairs: dict[str, str], arguments: Arguments) -> None:
         self.table, self.name, self.pairs, self.arguments = table, name, pairs, arguments
         self.settings = settings_of(arguments)
+        self.kpt_shows_results = False
 
     def run(self, folder: str) -> int:
         raw = b"" if folder else console.read_input()
@@ -84,7 +85,8 @@ class _Run:
             console.report(results)
             output.write(self.unchanged(raw, results))
             return 1
-        console.report(resources.results)
+        if not self.kpt_shows_results:
+            console.report(resources.results)
         output.write(pieces)
         return 0
 
@@ -102,6 +104,7 @@ class _Run:
                 "there is no input and no config; pipe resources in, or give --config FILE (see krmfn --help)"
             )
         as_list = self.arguments.value("--output", "list" if stream.is_list else "manifests") == "list"
+        self.kpt_shows_results = as_list and is_run_by_kpt(resources)
         context = Context(
             settings=self.settings,
             folder=package_folder(resources, self.settings),

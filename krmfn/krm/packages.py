@@ -73,6 +73,11 @@ def is_kustomize(resources: ResourceList) -> bool:
     return config is not None and books.FUNCTION in config.annotations and not _from_kpt(resources)
 
 
+def is_run_by_kpt(resources: ResourceList) -> bool:
+    """`kpt fn source` gives paths too, but no ids."""
+    return _from_kpt(resources) and books.INTERNAL + "id" in resources.items[0].annotations
+
+
 def is_selected(resources: ResourceList) -> bool:
     """Whether kpt shows this step only the items that its selectors match."""
     marked = filter(None, (resources.config, *resources.items[:1]))
