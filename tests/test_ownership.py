@@ -100,10 +100,8 @@ def test_what_a_render_reads_may_be_moved_and_is_not_renamed(tmp_path):
 
 def test_releases_given_by_hand_stay_side_by_side(tmp_path):
     package = Package(tmp_path, steps=[])
-    for name in "aba":
-        assert (
-            "orphan" not in kpt("fn", "eval", "--exec", "krmfn", "--", f"name={name}", "chart=chart", cwd=tmp_path).err
-        )
+    runs = [kpt("fn", "eval", "--exec", "krmfn", "--", f"name={name}", "chart=chart", cwd=tmp_path) for name in "abab"]
+    assert ["orphans" in run.err for run in runs] == [False, True, False, False]
     assert package.names() == ["a", "a-extra", "b", "b-extra"]
 
 

@@ -55,7 +55,7 @@ class Kustomization:
         files = {
             self._file(item)
             for item in items
-            if not (item.is_local_config or is_kptfile(item) or is_krmfn_kind(item) or item.group == _GROUP)
+            if not (item.is_local_config or is_krmfn_kind(item) or item.group in (_GROUP, "kpt.dev"))
         }
         ours = sorted(file for file in files - unlisted - {""} if not file.startswith(tuple(folders)))
         self.resource["resources"] = theirs + ours

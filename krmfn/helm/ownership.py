@@ -71,6 +71,8 @@ class Ownership:
         locks = self.locks(package)
         own = next((item for item, one in locks.items() if self._is_lock_of(plan, one, wanted)), None)
         own = own or self._renamed_step(plan, wanted)
+        if own is None and config == INLINE and not plan.site.in_kptfile:
+            self._warn_of_namesakes(plan)
         if config != INLINE:
             keys = [key for key in self.owned if key[:2] == (package, config)]
         else:
@@ -122,6 +124,16 @@ class Ownership:
                     )
                     return item
         return None
+
+    def _warn_of_namesakes(self, plan: Plan) -> None:
+        """Nothing tells a new release that is given by hand from one that was renamed."""
+        by_hand = (one for one in self.locks(plan.site.package).values() if one.config == INLINE and not one.in_kptfile)
+        for entry in (entry for one in by_hand for entry in one.releases):
+            for release in (release for release in plan.releases if entry.same_chart(release.source)):
+                self.workspace.resources.warn(
+                    f'release "{release.id}" is new, and "{entry.name}" has the same chart; if that is its old name, '
+                    "the output under it is left as orphans: delete them and their lock"
+                )
 
     def _lost(self, package: str, config: str, release: str) -> bool:
         return release not in (self.declared(package, config) or ())
