@@ -299,7 +299,8 @@ def test_a_releases_mutators_see_only_its_output(tmp_path):
 
 
 def test_a_list_fed_back_is_unchanged(tmp_path):
-    first = standalone(tmp_path, TWO_MAPS, options=["-o", "list"], stdin=manifest("Secret", "mine"))
+    first = standalone(tmp_path, TWO_MAPS | HOOKS, options=["-o", "list"], stdin=manifest("Secret", "mine"))
+    assert first.results
     assert krmfn("--config", "render.yaml", cwd=tmp_path, stdin=first.raw).raw == first.raw
     manifests = krmfn("--config", "render.yaml", cwd=tmp_path).raw
     assert krmfn("--config", "render.yaml", cwd=tmp_path, stdin=manifests).raw == manifests

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Any
 
 from krmfn.krm import limits
@@ -25,6 +26,12 @@ class Frame(Record):
     lead: str
     # The column of its dash, or None in manifests.
     dash: int | None = None
+
+
+@lru_cache(maxsize=8)
+def _frame(lead: str, dash: int | None) -> Frame:
+    """Most are alike, and can be one."""
+    return Frame(lead=lead, dash=dash)
 
 
 class Stream(Record):
@@ -58,7 +65,7 @@ def read_stream(raw: bytes) -> Stream:
         if kind == "ResourceList":
             raise _at(text, start, "a ResourceList is followed or preceded by other documents; give it alone")
         resource = _resource(text, start, end)
-        resource._frame = Frame(lead=_decoded(text, done, start))
+        resource._frame = _frame(_decoded(text, done, start), None)
         with _Placed(text, start):
             items += flattened(resource) if kind else [resource]
         done = end
@@ -193,7 +200,7 @@ def _slice_list(text: str, start: int, end: int) -> Stream | None:
     items = []
     for lead, dash, following in zip(leads, dashes, leads[1:], strict=False):
         items.append(_resource(text, offset + dash, offset + following, column))
-        items[-1]._frame = Frame(lead=_decoded(text, offset + lead, offset + dash), dash=column)
+        items[-1]._frame = _frame(_decoded(text, offset + lead, offset + dash), column)
     members = {key: _decoded(whole, *span) for key, span in spans.items() if key != "items"}
     data = {key: verbatim(parse(member))[key] for key, member in members.items()}
     order = list(spans)

@@ -22,7 +22,9 @@ def write_list(items: Sequence[Resource], results: Sequence[Result], stream: Str
     if not items:
         head = re.sub(r"(?m)^( *items:)", r"\1 []", head)
     pieces = [head.encode(), *(_list_item(item, column).encode() for item in items), tail.encode()]
-    if reported := [*stream.results, *(result.data() for result in results)]:
+    # A list that is fed back has these results already.
+    earlier = set(map(repr, stream.results))
+    if reported := [*stream.results, *(data for one in results if repr(data := one.data()) not in earlier)]:
         ending = "\n" if tail[-1:] not in ("", "\n") else ""
         pieces.append((ending + shift(dump({"results": reported}), first_column(head.replace("---", "")))).encode())
     return pieces

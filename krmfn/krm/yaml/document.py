@@ -160,6 +160,8 @@ class Document:
 
     def pack(self) -> None:
         """Keep the edits in less memory. The data that was handed out must not be used afterwards."""
+        if self._spans and len(self._text) < LARGE:
+            self._spans = ABSENT
         try:
             self._edits = {
                 key: value if type(value) is _Packed else _Packed(marshal.dumps(value, 2))

@@ -153,7 +153,7 @@ class _Recent:
             if self.size > self.CHARACTERS:
                 self.nodes, self.size = {}, 0
             node = self.nodes[text] = roots[0]
-            self.size += len(text)
+            self.size += len(text) + 200
         return node
 
 
