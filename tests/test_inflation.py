@@ -217,3 +217,9 @@ def test_a_real_chart(tmp_path, dialect):
     shutil.rmtree(tmp_path / "default")
     kpt_render(tmp_path, env={"KRMFN_OFFLINE": "1", "KRMFN_CACHE_DIR": "/dev/null"})
     assert generated(in_files(snapshot(tmp_path))) == in_files(files)
+
+
+@pytest.mark.parametrize("config", [catalog(chart(values={"valuesMerge": ""})), generator(valuesMerge="")])
+def test_an_empty_values_merge_is_the_default(folder, config):
+    write(folder, {"config.yaml": stream(config)})
+    assert "kind: ConfigMap" in krmfn("--config", "config.yaml", cwd=folder).out

@@ -8,6 +8,7 @@ from dialects import (
     probe_archive,
     render_twice,
     seen,
+    stream,
     with_config,
     write_probe,
 )
@@ -170,3 +171,12 @@ def test_a_real_chart(tmp_path):
         write(tmp_path, {"Kptfile": kptfile({"exec": "krmfn", "configMap": data | {"outputPath": "out/"}})})
         assert "out/deployment_ingress-ingress-nginx-controller.yaml" in render_twice(tmp_path)
         assert "up to date" in krmfn("outdated", tmp_path).out
+
+
+def test_nested_keys_are_read_in_any_case(tmp_path):
+    write_probe(tmp_path / "chart")
+    mapping = [{"outputpath": "maps.yaml", "Selectors": [{"apiversion": "v1"}]}]
+    config = renderer(include=[{"Kind": "ConfigMap"}], outputPathMapping=mapping)
+    done = krmfn("--config", "config.yaml", cwd=write(tmp_path, {"config.yaml": stream(config)}))
+    assert {item["kind"] for item in done.items} == {"ConfigMap"}
+    assert 'outputPathMapping[0].selectors[0].apiversion: is read as "apiVersion"' in done.err

@@ -150,7 +150,7 @@ class TestApplySetters:
             ("a: '[b, 1]'", "x: [] # kpt-set: ${a}", "x: # kpt-set: ${a}\n- b\n- 1"),
             ("a: [b, 1]", "x: [old] # kpt-set: ${a}", "x: [b, 1] # kpt-set: ${a}"),
             ('a: "b\\nc\\n"', "x: | # kpt-set: ${a}\n  old", "x: | # kpt-set: ${a}\n  b\n  c"),
-            ("a: new", "x: &k old # kpt-set: ${a}\nz: *k", "x: new # kpt-set: ${a}\nz: old"),
+            ("a: new", "x: &k old # kpt-set: ${a}\nz: *k", "x: new # kpt-set: ${a}\nz: new # kpt-set: ${a}"),
         ],
     )
     def test_sets(self, setters, before, after):
@@ -340,3 +340,53 @@ from krmfn.mutators import set_annotations, set_image, set_labels, set_namespace
 print(sorted({"argparse", "dataclasses", "json", "pathlib", "re2"} & (set(sys.modules) - before)))
 """
     assert run(sys.executable, "-c", code).out == "[]\n"
+
+
+ALIASED = """
+    apiVersion: example.com/v1
+    kind: Widget
+    metadata:
+      name: &name old # kpt-set: ${name}
+      labels: &labels
+        app: old # kpt-set: ${name}
+    spec:
+      name: *name
+      selector: *labels
+      merged:
+        <<: *labels
+        more: x
+      own:
+        <<: *labels
+        app: mine
+      hosts: &hosts # kpt-set: ${hosts}
+        - old
+      again: *hosts
+"""
+
+
+def test_aliases_follow_a_setter_each_time_that_it_changes():
+    assert stable("apply-setters", {"name": "old", "hosts": "[old]"}, ALIASED).out == yaml(ALIASED)
+    text = ALIASED
+    for name in ("new", "newer"):
+        done = stable("apply-setters", {"name": name, "hosts": f"[{name}, b]"}, text)
+        text = done.out
+        assert done.items[0]["spec"] == {
+            "name": name,
+            "selector": {"app": name},
+            "merged": {"app": name, "more": "x"},
+            "own": {"app": "mine"},
+            "hosts": [name, "b"],
+            "again": [name, "b"],
+        }
+
+
+def test_a_comment_that_has_no_place_is_reported():
+    text = "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: web}\ndata:\n  name: web\n"
+    done = stable("search-replace", {"by-value": "web", "put-comment": "kpt-set: ${name}"}, text)
+    assert "  name: web # kpt-set: ${name}" in done.out
+    assert "metadata.name: gets no comment" in done.err and "data.name: gets" not in done.err.replace("metadata", "")
+
+
+def test_an_empty_edit_mode_is_the_default():
+    done = stable("ensure-name-substring", {"substring": "a-", "editMode": ""}, made("ConfigMap", "web"))
+    assert done.items[0]["metadata"]["name"] == "a-web"

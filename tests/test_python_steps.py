@@ -165,3 +165,8 @@ def test_a_failed_step_leaves_the_input():
 )
 def test_a_step_that_breaks_the_rules_fails(function, message):
     assert message in try_step(function, APP).results[0].message
+
+
+def test_a_list_that_is_assigned_to_resources_is_not_dropped_in_silence():
+    source = "resources = [item for item in resources if item.kind != 'Secret']"
+    assert "use resources.add and resources.remove" in step("python", {"source": source}, APP).err

@@ -86,3 +86,14 @@ def test_a_partial_match_gets_a_warning():
 )
 def test_faults(one, message):
     assert message in replaced(one, run=step, code=1).err
+
+
+def test_the_id_and_the_selectors_of_a_reject_each_reject(tmp_path):
+    items = [SOURCE, made("Widget", "marked", annotations={"skip": "me"}), made("Widget", "plain")]
+    one = replacement("data.url", ["spec.url"], select={"name": ".*"}, create=True)
+    one["targets"][0]["reject"] = [{"kind": "ConfigMap", "annotationSelector": "skip=me"}]
+    ours = {
+        item["metadata"]["name"]: item for item in step("apply-replacements", {"replacements": [one]}, *items).items
+    }
+    assert [name for name, item in ours.items() if "spec" in item] == ["plain"]
+    assert ours == kustomized(tmp_path, items, replacements=[one])

@@ -47,6 +47,8 @@ class ChartArgs(Record):
 
 
 class Values(Record):
+    EMPTY_IS_DEFAULT = ("valuesMerge",)
+
     values_files: tuple[str, ...] = ()
     values_inline: Mapping[str, Any] = {}
     values_merge: ValuesMerge = "override"

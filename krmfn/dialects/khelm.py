@@ -15,6 +15,13 @@ from krmfn.krm.record import Record
 from krmfn.krm.results import Failure, Result
 from krmfn.krm.selectors import Selector
 
+_NESTED: dict[str, type[Record]] = {
+    "include": Selector,
+    "exclude": Selector,
+    "selectors": Selector,
+    "outputPathMapping": Mapped,
+}
+
 
 class ChartRenderer(Record):
     IGNORED = ("debug",)
@@ -98,13 +105,8 @@ def _fields(config: Config, situation: Situation) -> tuple[dict[str, Any], str]:
         others = "".join(f", and {key} is ignored" for key in given if key != "data")
         situation.warn(f"data: takes the place of a ChartRenderer's own fields{others}; move its fields up a level")
         given, path = given["data"], "data"
-    names = {name.lower(): name for name in yaml_fields(ChartRenderer)}
     fields = {}
-    for key, value in given.items():
-        name = names.get(key.lower(), key)
-        name = key if name in given else name
-        if name != key:
-            situation.warn(f'{join(path, key)}: is read as "{name}", as khelm does; spell it that way')
+    for name, value in _respelt(ChartRenderer, given, path, situation).items():
         # `KEY=VALUE` has no lists.
         is_one = name in ("valueFiles", "apiVersions") and type(value) is str and value.strip()[:1] not in "-["
         fields[name] = [part.strip() for part in value.split(",")] if is_one else value
@@ -113,6 +115,23 @@ def _fields(config: Config, situation: Situation) -> tuple[dict[str, Any], str]:
         if fields.get(key) in (None, ""):
             fields[key] = default or None
     return fields, path
+
+
+def _respelt(record: type[Record], given: Any, path: str, situation: Situation) -> Any:
+    """khelm is blind to the case of its keys, also within selectors and mappings."""
+    if isinstance(given, list):
+        return [_respelt(record, item, f"{path}[{at}]", situation) for at, item in enumerate(given)]
+    if not isinstance(given, Mapping):
+        return given
+    names = {name.lower(): name for name in yaml_fields(record)}
+    fields = {}
+    for key, value in given.items():
+        name = names.get(key.lower(), key)
+        name = key if name in given else name
+        if name != key:
+            situation.warn(f'{join(path, key)}: is read as "{name}", as khelm does; spell it that way')
+        fields[name] = _respelt(_NESTED[name], value, join(path, name), situation) if name in _NESTED else value
+    return fields
 
 
 def _sets(dotted: Mapping[str, Any], path: str, faults: list[Result]) -> tuple[Layer, ...]:

@@ -31,6 +31,7 @@ _KUSTOMIZE_ONLY = (
 
 class HelmChart(TemplateFields):
     IGNORED = ("debug", "configHome")
+    EMPTY_IS_DEFAULT = ("valuesMerge",)
 
     name: str
     version: str = ""

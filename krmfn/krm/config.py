@@ -165,6 +165,9 @@ class _Reader:
         fields = yaml_fields(kind)
         # Another tool's config has fields that krmfn has no use for.
         known = [*fields, *getattr(kind, "IGNORED", ())]
+        # A tool that is written in Go cannot tell an empty string from none.
+        optional = getattr(kind, "EMPTY_IS_DEFAULT", ())
+        data = {key: value for key, value in data.items() if not (key in optional and value == "")}
         values = {}
         for key in data:
             if key not in known and not getattr(kind, "IGNORES_UNKNOWN", False):

@@ -5,7 +5,7 @@ from typing import Any
 
 from krmfn.krm.resource import Resource, document
 from krmfn.krm.yaml.align import same
-from krmfn.krm.yaml.nodes import LIST, MAP, SCALAR, Node
+from krmfn.krm.yaml.nodes import LIST, MAP, SCALAR, Node, parse
 from krmfn.krm.yaml.scalars import Bare, as_text, is_plain, resolve
 
 Place = tuple[Any, ...]
@@ -22,6 +22,30 @@ def assign(resource: Resource, place: Place, value: Any) -> None:
     for step in place[:-1]:
         holder = holder[step]
     holder[place[-1]] = value
+
+
+def repeats(resource: Resource) -> dict[Place, list[Place]]:
+    """For each written field that aliases repeat, the places where they do."""
+    written: dict[Node, Place] = {}
+    repeated: dict[Node, list[Place]] = {}
+
+    def visit(node: Node, place: Place, is_written: bool) -> None:
+        is_written, node = is_written and node.followed() is node, node.followed()
+        if is_written:
+            written[node] = place
+        else:
+            repeated.setdefault(node, []).append(place)
+        if node.kind == MAP:
+            own = set(node.children)
+            for name, (key, value) in node.members().items():
+                visit(value, (*place, name), is_written and key in own)
+        elif node.kind == LIST:
+            for at, child in enumerate(node.children):
+                visit(child, (*place, at), is_written)
+
+    if "&" in resource.text and (root := parse(resource.text)).unusual:
+        visit(root, (), True)
+    return {written[node]: places for node, places in repeated.items() if node in written}
 
 
 def _scalar(resource: Resource, place: Place) -> Node | None:

@@ -89,7 +89,7 @@ class Destination(Record):
         return [fault for at, path in paths for fault in path_faults(f"fieldPaths[{at}]", path, regex=True)]
 
     def matches(self, resource: Resource) -> bool:
-        return self.select.matches(resource) and not any(one.given() and one.matches(resource) for one in self.reject)
+        return self.select.matches(resource) and not any(_rejects(one, resource) for one in self.reject)
 
     def put(self, resource: Resource, value: Any, resources: ResourceList) -> None:
         kept = kept_annotations(resource)
@@ -152,6 +152,13 @@ class Replacement(Record):
 
 class ApplyReplacements(Record):
     replacements: tuple[Replacement, ...]
+
+
+def _rejects(target: Target, resource: Resource) -> bool:
+    """In kustomize, an entry's id rejects on its own, and so do its selectors."""
+    by_id = target.replace(label_selector="", annotation_selector="")
+    by_selectors = Target(label_selector=target.label_selector, annotation_selector=target.annotation_selector)
+    return any(half.given() and half.matches(resource) for half in (by_id, by_selectors))
 
 
 def _without_kept(value: Any, place: Place) -> Any:

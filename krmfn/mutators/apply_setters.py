@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Any
 from krmfn.krm.config import Config
 from krmfn.krm.context import Context, Step
 from krmfn.krm.kept import kept_annotations, restore
-from krmfn.krm.places import assign, named, unquoted
+from krmfn.krm.places import Place, assign, named, repeats, unquoted
 from krmfn.krm.record import Record
 from krmfn.krm.regex import compiled
-from krmfn.krm.resource import document, written_fields
+from krmfn.krm.resource import Resource, document, set_comments, written_fields
 from krmfn.krm.resource_list import ResourceList, each
 from krmfn.krm.results import Failure
 from krmfn.krm.yaml.encoding import load
@@ -31,22 +31,34 @@ class ApplySetters(Record):
         if not self.setters:
             resources.warn("there are no setters to apply; give some, as in `krmfn apply-setters replicas=3`")
         for resource in each(resources):
-            if _MARKER not in document(resource).source:
+            if _MARKER in document(resource).source:
+                self.apply(resource, resources)
+
+    def apply(self, resource: Resource, resources: ResourceList) -> None:
+        kept, fields, aliases = kept_annotations(resource), written_fields(resource), repeats(resource)
+        done: set[Place] = set()
+        markers: dict[Place, str] = {}
+        # A list's items come before the list, whose new value then replaces them.
+        for field in reversed(fields):
+            if not (field.is_scalar or field.is_list) or not (comment := field.comment).startswith(_MARKER):
                 continue
-            kept = kept_annotations(resource)
-            # A list's items come before the list, whose new value then replaces them.
-            for field in reversed(written_fields(resource)):
-                if not (field.is_scalar or field.is_list) or not (comment := field.comment).startswith(_MARKER):
-                    continue
-                pattern = comment.removeprefix(_MARKER).strip()
-                if self.setters.keys().isdisjoint(re.findall(_SETTER, pattern)):
-                    continue
-                try:
-                    assign(resource, field.path, self.value(field, pattern))
-                except Failure as failure:
-                    resources.error(str(failure), resource, named(field.path))
-            restore(resource, kept)
-            document(resource).settle()
+            pattern = comment.removeprefix(_MARKER).strip()
+            if self.setters.keys().isdisjoint(re.findall(_SETTER, pattern)):
+                continue
+            try:
+                value = self.value(field, pattern)
+            except Failure as failure:
+                resources.error(str(failure), resource, named(field.path))
+                continue
+            for place in (field.path, *aliases.get(field.path, ())):
+                if not any(place[:depth] in done for depth in range(1, len(place) + 1)):
+                    assign(resource, place, copy(value))
+                    done.add(place)
+                    markers.update({place: comment} if place != field.path else {})
+        restore(resource, kept)
+        document(resource).settle()
+        if markers:
+            _mark_former_aliases(resource, markers)
 
     def value(self, field: "Field", pattern: str) -> Any:
         names = re.findall(_SETTER, pattern)
@@ -65,6 +77,13 @@ class ApplySetters(Record):
                 raise Failure(f"the setter {name} is a list or a map, and this field is neither; give one value")
         text = re.sub(_SETTER, lambda match: as_text(values[match[1]]), pattern)
         return text if field.quoted else unquoted(text)
+
+
+def _mark_former_aliases(resource: Resource, markers: dict[Place, str]) -> None:
+    """An edit writes an alias out, and then only a marker of its own lets it follow the setter."""
+    left = {place for places in repeats(resource).values() for place in places}
+    unmarked = {field.path for field in written_fields(resource) if not field.comment} - left
+    set_comments(resource, {place: marker for place, marker in markers.items() if place in unmarked})
 
 
 def _recovered(pattern: str, current: str) -> dict[str, str]:

@@ -23,6 +23,8 @@ _FIXED_NAMES = {("ConfigMap", "kptfile.kpt.dev")}
 
 
 class EnsureNameSubstring(Record):
+    EMPTY_IS_DEFAULT = ("editMode",)
+
     substring: str
     edit_mode: Literal["prepend", "append"] = "prepend"
     additional_name_fields: tuple[FieldSpec, ...] = ()

@@ -30,6 +30,10 @@ class Python(Record):
         return []
 
 
+def _is_new_list(value: object) -> bool:
+    return isinstance(value, list | tuple) and all(isinstance(item, Mapping) for item in value)
+
+
 def configure(config: Config) -> Step:
     # Beside the code, a ConfigMap's keys are the params.
     own = ("source", "file", "path", "params") if "source" not in config.fields else ("source", "file", "params")
@@ -55,6 +59,11 @@ def configure(config: Config) -> Step:
         scope = vars(module)
         scope.update(resources=resources, params=params_of(params), Resource=Resource, Failure=Failure)
         run_guarded(lambda _: exec(code, scope), resources, name)
+        if _is_new_list(scope.get("resources")):
+            resources.warn(
+                f"{name}: assigning a list to `resources` adds and removes nothing; "
+                "use resources.add and resources.remove, or give the list another name"
+            )
         for function in dict.fromkeys(value for value in scope.values() if role_of(value)):
             if function.__module__ == _MODULE:
                 configured(function, params)(resources, context)

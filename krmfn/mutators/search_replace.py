@@ -13,7 +13,7 @@ from krmfn.krm.patterns import ANY_DEPTH, ANY_KEY, fields_at, file_regex, path_p
 from krmfn.krm.places import Place, assign, is_quoted, named, spelling, unquoted
 from krmfn.krm.record import Record
 from krmfn.krm.regex import compiled, regex_faults, required_word
-from krmfn.krm.resource import Resource, document, is_kptfile, set_comments
+from krmfn.krm.resource import Resource, document, is_kptfile, set_comments, written_fields
 from krmfn.krm.resource_list import ResourceList, each
 from krmfn.krm.results import Failure
 from krmfn.krm.yaml.dump import inline
@@ -67,7 +67,7 @@ class SearchReplace(Record):
                     shown = "" if resource.kind == "Secret" else " " + inline(text, '"')
                     resources.info(f"matched field value{shown}", resource, named(place))
             elif matches:
-                self.put(resource, matches)
+                self.put(resource, matches, resources)
         if searching and not found:
             resources.info("no field matches")
 
@@ -108,7 +108,7 @@ class SearchReplace(Record):
                 if self.by_value in ("", text) and compiled(self.by_value_regex).search(text):
                     yield place, value, text
 
-    def put(self, resource: Resource, matches: list[tuple[Place, Any, str]]) -> None:
+    def put(self, resource: Resource, matches: list[tuple[Place, Any, str]], resources: ResourceList) -> None:
         must_settle = False
         for place, value, text in matches if self.put_value else ():
             if not isinstance(value, list):
@@ -118,10 +118,15 @@ class SearchReplace(Record):
                 assign(resource, place, new)
         if self.put_comment:
             comment = self.put_comment.removeprefix("#").strip()
+            comments = {place: self.filled(comment, text) for place, _, text in matches}
             try:
-                set_comments(resource, {place: self.filled(comment, text) for place, _, text in matches})
+                set_comments(resource, comments)
             except Failure as failure:
                 raise Failure(resource.result(f"{failure}; narrow by-value-regex's groups")) from None
+            for field in written_fields(resource):
+                if field.path in comments and field.comment != comments[field.path].strip():
+                    message = "gets no comment, since it does not end its line; write it on a line of its own"
+                    resources.warn(message, resource, named(field.path))
         elif must_settle or resource.kind == CRD:
             document(resource).settle()
 
