@@ -275,3 +275,41 @@ def test_a_template_that_fails(template, message, each_helm):
 )
 def test_a_template_that_prints_no_resources(template, message):
     assert message in call(go(template)).fatal
+
+
+@pytest.mark.parametrize("copy", ["", "  password: {{ $password }}"])
+def test_a_password_outlives_its_deployment_but_not_its_secret(tmp_path, copy):
+    make_chart(tmp_path / "app", {"all.yaml": PASSWORD % "" + f"    {copy}\n"})
+    input = charts({"name": "db", "chart": "app", "values": {"replicas": 1}})
+    first = call(input, folder=tmp_path).resources
+    healed = call(input, observed=as_observed({LOGIN: first[LOGIN]}), folder=tmp_path)
+    assert healed.resources[LOGIN]["stringData"] == first[LOGIN]["stringData"] and healed.messages == []
+    assert healed.resources[APP]["spec"].get("password") == (first[LOGIN]["stringData"]["password"] if copy else None)
+    assert call(input, observed=as_observed(healed.resources), folder=tmp_path) == healed
+    rotated = call(input, observed=as_observed({APP: first[APP]}), folder=tmp_path)
+    assert rotated.resources[LOGIN]["stringData"] != first[LOGIN]["stringData"]
+    assert "generated anew" in rotated.messages[0]
+
+
+def test_what_a_template_does_not_find_is_nil_and_its_ttl_counts(each_helm):
+    template = """
+        {{ $gone := getComposedResource . "gone" }}
+        apiVersion: example.org/v1
+        kind: App
+        status:
+          nil: [{{ eq $gone nil }}, {{ eq (getExtraResources . "gone") nil }}]
+          id: [{{ $gone.status.id | default 1 }}, {{ dig "status" "id" 2 $gone }}, {{ len (getExtraResources . "a") }}]
+    """
+    answer = call(go(template, ttl="1m30s"), helm=each_helm)
+    assert (answer.status, answer["meta"]["ttl"]) == ({"nil": [True, True], "id": [1, 2, 0]}, "90s")
+    assert "input.ttl" in call(go(template, ttl="soon")).fatal
+
+
+def test_a_new_key_beside_a_kept_password_is_warned_of(tmp_path):
+    make_chart(tmp_path / "app", {"all.yaml": PASSWORD % 'key: {{ genPrivateKey "ecdsa" | quote }}'})
+    input = charts({"name": "db", "chart": "app", "values": {"replicas": "${xr.spec.replicas}"}})
+    first = call(input, xr(replicas=1), folder=tmp_path).resources
+    scaled = call(input, xr(replicas=2), as_observed(first), folder=tmp_path)
+    assert scaled.resources[LOGIN]["stringData"]["password"] == first[LOGIN]["stringData"]["password"]
+    (message,) = scaled.messages
+    assert "generated anew" in message and "stringData.key" in message and "password" not in message

@@ -175,3 +175,40 @@ def test_faults_are_fatal_and_leave_the_desired_state(source, message):
 def test_python_needs_permission(tmp_path):
     assert "--allow-python" in call(python(f"open({str(tmp_path / 'ran')!r}, 'w')"), allow_python=False).fatal
     assert not (tmp_path / "ran").exists()
+
+
+@pytest.mark.parametrize(
+    ("statement", "expected"),
+    [
+        ("spec.to = [id.upper() for id in status.ids]", ["A"]),
+        ("ids = sorted(status.ids); spec.to = ['b'] + ids + ['c']", ["b", "a", "c"]),
+        ("ids = list(status.ids); spec.to = '-' + ','.join(ids)", "-a"),
+        ("spec.to = [*status.ids, 'b']", ["a", "b"]),
+        ("spec.to.extend(status.ids); spec.to.append('b')", ["a", "b"]),
+        ("spec.to += [id for id in status.ids]", ["a"]),
+        ("spec.to = {**status.tags, 'b': 2}", {"a": 1, "b": 2}),
+        ("spec.to = {'b': 2} | {key: value for key, value in status.tags.items()}", {"a": 1, "b": 2}),
+        ("import yaml; spec.to = yaml.safe_dump([plain(status.tags.a)])", "- 1\n"),
+    ],
+)
+def test_what_is_built_from_a_missing_collection_waits(statement, expected):
+    input = python(f"status, spec = resources.net.status, resources.sub('e.org/v1', 'Sub').spec\n{statement}")
+    assert call(input).resources == {}
+    made = call(input, observed={"net": thing(status={"ids": ["a"], "tags": {"a": 1}})}).resources
+    assert made["sub"]["spec"] == {"to": expected}
+    assert call(input, observed=as_observed(made)).resources == made
+
+
+def test_a_field_that_json_refuses_gets_a_cure():
+    assert "line 1: TypeError: a field" in call(python("import json; json.dumps(xr.metadata)")).fatal
+
+
+def test_an_optional_collection_is_not_waited_for():
+    input = python("""
+        sub = resources.sub("example.org/v1", "Sub")
+        for id in sorted(resources.net.status.ids):
+            sub.spec.id = id
+        sub.spec.ids = [id for id in resources.net.status.ids or []] + [zone for zone in xr.spec.zones]
+        sub.spec.tags = {**sub.spec.tags, "a": "b"}
+    """)
+    assert call(input).resources["sub"]["spec"] == {"ids": [], "tags": {"a": "b"}}

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, NoReturn
 from krmfn.cli import console
 from krmfn.cli.arguments import SETTINGS, Arguments, Option, UsageError, options_help, parse, settings_of
 from krmfn.cli.table import STEPS
-from krmfn.crossplane.call import Host
+from krmfn.crossplane.call import Host, seconds_of
 from krmfn.crossplane.data import Data, canonical, map_at
 from krmfn.krm.context import Context, Folder
 from krmfn.krm.results import Failure, suggest
@@ -82,7 +82,6 @@ Example:
   krmfn crossplane serve --insecure --address 127.0.0.1:9443 --package-dir ./charts
 
 """
-_UNITS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600}
 
 
 def main(argv: Sequence[str]) -> int:
@@ -268,9 +267,8 @@ def _limit_time(duration: str) -> float:
     """Start the clock, or with no duration stop it."""
     import _signal  # type: ignore[import-not-found]
 
-    part = r"([0-9]{1,6}(?:\.[0-9]+)?)(ms|s|m|h)"
-    seconds = sum(float(number) * _UNITS[unit] for number, unit in re.findall(part, duration))
-    if duration and not (re.fullmatch(f"(?:{part})+", duration) and seconds):
+    seconds = seconds_of(duration) or 0
+    if duration and not seconds:
         raise UsageError("--timeout takes a duration such as 30s or 2m")
 
     def expire(*_: object) -> NoReturn:

@@ -1,5 +1,6 @@
 """One call of a built-in function: the request that it reads, and the response that it fills in."""
 
+import re
 from typing import TypeVar
 
 from krmfn.crossplane.data import Data, at, canonical, ensure, map_at, maps_at, text_at
@@ -19,6 +20,7 @@ STATUSES = {"True": "STATUS_CONDITION_TRUE", "False": "STATUS_CONDITION_FALSE", 
 # The reason of a result that says what is not composed yet.
 WAITING = "Waiting"
 _ASKED = "krmfn.dev/asked"
+_UNITS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600}
 
 
 class Host(Record):
@@ -59,6 +61,13 @@ class Call:
         fields = {key: value for key, value in self.input.items() if key not in ("apiVersion", "kind", "metadata")}
         return decode(record, fields, "input")
 
+    def take_ttl(self) -> None:
+        """Let the input say how long the response holds."""
+        if ttl := text_at(self.input, "ttl"):
+            if (seconds := seconds_of(ttl)) is None:
+                raise Failure("input.ttl: this is no duration; write one such as 30s or 5m")
+            self.response["meta"]["ttl"] = f"{seconds:.3f}".removesuffix(".000") + "s"
+
     def observed_resource(self, key: str) -> Data:
         """Empty if it does not exist yet."""
         return map_at(self.observed, key, "resource")
@@ -98,6 +107,14 @@ class Call:
             if key in map_at(self.request, field):
                 return [map_at(item, "resource") for item in maps_at(self.request, field, key, "items")]
         return None
+
+
+def seconds_of(duration: str) -> float | None:
+    """Of a duration as Go writes it, such as 1m30s. None if it is none."""
+    part = r"([0-9]{1,6}(?:\.[0-9]+)?)(ms|s|m|h)"
+    if not re.fullmatch(f"0|(?:{part}){{1,4}}", duration):
+        return None
+    return sum(float(number) * _UNITS[unit] for number, unit in re.findall(part, duration))
 
 
 def passed_through(request: Data) -> Data:

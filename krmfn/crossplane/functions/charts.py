@@ -140,7 +140,7 @@ class _Release:
         except Failure as failure:
             raise failure.within(f'release "{self.name}"') from None
         state, old = chart_state.carried(entry), self.earlier.carried
-        if state.generated and old.generated and state.generated.inputs != old.generated.inputs:
+        if state.generated and old.generated and state.generated != old.generated:
             state = self._with_passwords(state, old.generated, own, resources)
         self.is_changed |= state != old
         chart_state.leave(self.release, state, own)
@@ -149,13 +149,18 @@ class _Release:
     def _with_passwords(
         self, state: chart_state.Carried, old: lock.Generated, own: dict[str, Resource], resources: ResourceList
     ) -> chart_state.Carried:
-        from krmfn.crossplane.functions.passwords import keep_passwords
+        from krmfn.crossplane.functions.passwords import keep_passwords, renewed
 
-        kept = keep_passwords(state.generated, old, self.items, own) if state.generated else None
+        assert state.generated
+        kept = keep_passwords(state.generated, old, self.items, own)
         if kept is None:
             return state
-        stale = f'release "{self.name}": generated anew, because the inputs changed'
+        stale = f'release "{self.name}": generated anew, because '
         resources.results[:] = [result for result in resources.results if not result.message.startswith(stale)]
+        if fields := renewed(kept, old, self.items, own):
+            resources.warn(
+                f"{stale}the chart does not look them up: {listed(fields, 20)}; to keep one, set it in the values"
+            )
         return state.replace(generated=kept)
 
     def _check(self, own: list[Resource], resources: ResourceList) -> None:

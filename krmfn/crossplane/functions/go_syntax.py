@@ -7,13 +7,17 @@ from krmfn.krm import limits
 from krmfn.krm.results import Failure
 
 _EXTRA_RESOURCES = "apiextensions.crossplane.io/extra-resources"
+# Empty, and also equal to nil, which templates test for.
+_NO_MAP, _NO_LIST = '(fromJson "null")', '(fromJsonArray "null")'
 # helm cannot be given functions, so each becomes an expression over its arguments.
 _FUNCTIONS = {
     "getCompositeResource": 'dig "observed" "composite" "resource" (dict) {0}',
-    "getComposedResource": 'dig "observed" "resources" {1} "resource" (dict) {0}',
-    "getComposedConnectionDetails": 'dig "observed" "resources" {1} "connectionDetails" (dict) {0}',
-    "getExtraResources": 'dig "requiredResources" {1} "items" (dig "extraResources" {1} "items" (list) {0}) {0}',
-    "getExtraResourcesFromContext": f'dig "context" "{_EXTRA_RESOURCES}" {{1}} "items" (list) {{0}}',
+    "getComposedResource": f'dig "observed" "resources" {{1}} "resource" {_NO_MAP} {{0}}',
+    "getComposedConnectionDetails": f'dig "observed" "resources" {{1}} "connectionDetails" {_NO_MAP} {{0}}',
+    "getExtraResources": (
+        f'dig "requiredResources" {{1}} "items" (dig "extraResources" {{1}} "items" {_NO_LIST} {{0}}) {{0}}'
+    ),
+    "getExtraResourcesFromContext": f'dig "context" "{_EXTRA_RESOURCES}" {{1}} "items" {_NO_LIST} {{0}}',
     "getCredentialData": 'fromJson (include "krmfn.clear" (dig "credentials" {1} "credentialData" "data" (dict) {0}))',
     "getResourceCondition": 'fromJson (include "krmfn.condition" (list {0} {1}))',
     "setResourceNameAnnotation": 'print "gotemplating.fn.crossplane.io/composition-resource-name: " {0}',

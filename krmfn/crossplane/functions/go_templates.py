@@ -47,6 +47,7 @@ class GoTemplate(Record):
     environment: Environment = Environment()
     delims: Delims = Delims()
     options: tuple[str, ...] = ()
+    ttl: str = ""
 
     def faults(self) -> list[tuple[str, str]]:
         field, given = {
@@ -79,6 +80,7 @@ class Condition(Record):
 
 def run(call: Call) -> None:
     input = call.read(GoTemplate)
+    call.take_ttl()
     source = _source(call, input)
     try:
         template = rewritten(source, input.delims.left or "{{", input.delims.right or "}}")

@@ -1,4 +1,4 @@
-"""Keep a chart's passwords when its values change and it does not look them up.
+"""Keep a chart's passwords that it does not look up, when its values change or a resource with a copy is gone.
 
 In a package, a person sees such a change before it is applied. In a cluster, scaling an XR would lock its users out.
 """
@@ -34,9 +34,11 @@ def keep_passwords(
     }
     # A longer text around a password may hold values too, and must follow them.
     swaps = {text: was for text, was in swaps.items() if not _wraps(text, was, swaps)}
-    if not swaps:
+    # Deleting a Secret is the way to rotate it.
+    is_deleted = any(id not in earlier and resources[id].kind == "Secret" for id, _ in new)
+    if is_deleted and state.inputs == old.inputs:
         return None
-    pattern = re.compile("|".join(map(re.escape, sorted(swaps, key=len, reverse=True))))
+    pattern = re.compile("|".join(map(re.escape, sorted(swaps, key=len, reverse=True))) or "(?!)")
     for place, text in new.items():
         is_check_sum = "/annotations/" in place[1] and _CHECK_SUM.fullmatch(text or "")
         if not (text and (pattern.search(text) or is_check_sum or text.startswith("-----BEGIN"))):
@@ -48,6 +50,19 @@ def keep_passwords(
         varying.put(resources[id], address, value)
         sums[id][address] = check_sum(value, salt_of(state.inputs))
     return state.replace(resources=tuple(entry.replace(fields=sums[entry.id]) for entry in state.resources))
+
+
+def renewed(
+    state: lock.Generated, old: lock.Generated, earlier: Mapping[str, Resource], resources: Mapping[str, Resource]
+) -> list[str]:
+    """What `keep_passwords` lets change, apart from checksums: certificates, keys and values that are no text."""
+    before = {place for place, _ in _texts(old, earlier)}
+    return [
+        f"{resources[id]!r} ({varying.shown(address)})"
+        for (id, address), text in _texts(state, resources)
+        if (id, address) in before and (text is None or text.startswith("-----BEGIN"))
+        if varying.value_at(earlier[id], address) != varying.value_at(resources[id], address)
+    ]
 
 
 def _wraps(text: str, was: str, swaps: Mapping[str, str]) -> bool:

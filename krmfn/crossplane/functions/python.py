@@ -5,6 +5,7 @@ from typing import Any
 from krmfn.crossplane import connection
 from krmfn.crossplane.call import NORMAL, NOT_READY, READY, WAITING, WARNING, Call
 from krmfn.crossplane.data import Data, at, decoded, encoded, ensure, kind_of, map_at, maps_at, text_at
+from krmfn.crossplane.functions.python_collections import watched, watchers
 from krmfn.crossplane.functions.python_fields import Ledger, NoValueError
 from krmfn.crossplane.functions.python_names import Names
 from krmfn.crossplane.functions.usages import add_usages
@@ -12,7 +13,7 @@ from krmfn.crossplane.readiness import condition
 from krmfn.crossplane.redaction import secrets_of
 from krmfn.krm.record import Record
 from krmfn.krm.results import Failure, listed
-from krmfn.krm.user_code import blamed, compiled
+from krmfn.krm.user_code import blamed
 
 _CONDITION = "ResourcesComposed"
 # On a resource that may have been made in a loop: the observed collections that were looped over.
@@ -40,7 +41,7 @@ def run(call: Call) -> None:
             "if you trust it, pass --allow-python or set KRMFN_ALLOW_PYTHON=true"
         )
     name = input.file or "input.source"
-    code = compiled(input.source or context.folder.read(input.file), name)
+    code = watched(input.source or context.folder.read(input.file), name)
     names = Names(call, input.params)
     try:
         with blamed(name, lambda: [secret for secret in secrets_of(call.request) if len(secret) > 7]):
@@ -60,13 +61,17 @@ def run(call: Call) -> None:
 
 def _execute(code: Any, names: Names) -> None:
     try:
-        exec(code, {"__name__": "__main__", **names.scope()})
+        exec(code, {"__name__": "__main__", **names.scope(), **watchers(names.ledger)})
     except UnicodeEncodeError as error:
         if not (lacking := names.ledger.lacks(error.object)):
             raise
         cure = "use b64encode(), or test it with `if` first"
         replacement = NoValueError(f"{lacking[0][0]} has no value yet, so it cannot be encoded; {cure}")
         raise replacement.with_traceback(error.__traceback__) from None
+    except TypeError as error:
+        if "Field is not JSON serializable" in str(error):
+            error.args = ("a field is no dict or list to json; pass it through plain()",)
+        raise
 
 
 def _known(value: Any, observed: Any, ledger: Ledger) -> Any:

@@ -17,8 +17,8 @@ from krmfn.krm.results import Failure
 from krmfn.krm.yaml.dump import dump
 
 _RAW = re.compile(r"[\ud800-\udbff]{1,2}")
-# Also as `json.dumps` escapes it.
-_PLACEHOLDER = re.compile(_RAW.pattern + r"|(?:\\ud[89ab][0-9a-f]{2}){2}")
+# Also as JSON and YAML escape it.
+_PLACEHOLDER = re.compile(_RAW.pattern + r"|(?:\\u[dD][89abAB][0-9a-fA-F]{2}){2}")
 _READING = ("keys", "items", "values", "get")
 _CHANGING = ("append", "extend", "insert", "remove", "update", "setdefault", "pop", "clear")
 
@@ -41,6 +41,8 @@ class Ledger:
         self.uses: dict[str, set[str]] = {}
         # The observed collections that were looped over, and whether each had a value.
         self.loops: dict[str, bool] = {}
+        # The placeholders of the awaited collections that loops found missing, in order.
+        self.skipped: list[str] = []
 
     def placeholder(self, name: str, key: str) -> str:
         high, low = divmod(len(self._placeholders), 1024)
@@ -87,6 +89,34 @@ def _texts(value: Any, keys: bool = True) -> Iterator[str]:
         yield str(value)
 
 
+class _Partial:
+    """Built from a collection that is missing. It can be used, but counts as missing where it is assigned."""
+
+    def __init__(self, items: Any, ledger: Ledger, placeholder: str) -> None:
+        super().__init__(items)  # type: ignore[call-arg]
+        self.ledger, self.placeholder = ledger, placeholder
+
+    def __iter__(self) -> Iterator[Any]:
+        self.ledger.skipped.append(self.placeholder)
+        return super().__iter__()  # type: ignore[misc,no-any-return]
+
+
+class PartialList(_Partial, list[Any]):
+    def __add__(self, other: Any) -> Any:
+        return PartialList([*self, *other], self.ledger, self.placeholder)
+
+    def __radd__(self, other: Any) -> Any:
+        return PartialList([*other, *self], self.ledger, self.placeholder)
+
+
+class PartialMap(_Partial, dict[Any, Any]):
+    def __or__(self, other: Any) -> Any:
+        return PartialMap({**self, **other}, self.ledger, self.placeholder)
+
+    def __ror__(self, other: Any) -> Any:
+        return PartialMap({**other, **self}, self.ledger, self.placeholder)
+
+
 class Root:
     """A tree of fields. Reading tries what the code has set, then what was observed."""
 
@@ -102,6 +132,10 @@ class Root:
         """`desired` is given the path that is about to be set, or None. With `awaited`, values may yet appear."""
         self.ledger, self.name, self.observed, self.desired = ledger, name, observed, desired
         self.key, self.awaited = key, awaited or bool(key)
+
+    def awaits(self, path: Path) -> bool:
+        """Whether another gives the collection. The code's own labels or spec may simply be empty so far."""
+        return self.awaited and (not self.desired or path[:1] == ("status",))
 
     def named(self, path: Path) -> str:
         below = field_path.shown(path)
@@ -157,6 +191,8 @@ def plain(value: Any, depth: int = 0) -> Any:
     """A copy of a field, or of anything that holds fields, as dicts, lists and scalars."""
     if depth > limits.NESTING:
         raise ValueError(f"data is nested deeper than {limits.NESTING} levels, or holds itself; flatten it")
+    if isinstance(value, _Partial):
+        return value.placeholder
     if isinstance(value, Field):
         value = value._root.value(value._path)
     if isinstance(value, dict):
@@ -171,7 +207,7 @@ def plain(value: Any, depth: int = 0) -> Any:
 def _operation(operate: Callable[[Any, Any], Any], reverse: bool = False) -> Any:
     def method(field: "Field", other: Any) -> Any:
         for operand in (field, other):
-            if isinstance(operand, Field) and operand._found() is None:
+            if isinstance(operand, _Partial) or (isinstance(operand, Field) and operand._found() is None):
                 return operand
         return operate(plain(other), plain(field)) if reverse else operate(plain(field), plain(other))
 
@@ -221,9 +257,16 @@ class Field:
     def __call__(self, *arguments: Any, **named: Any) -> Any:
         """`tags.items()` arrives here as a call of the field `items`."""
         holder, method = Field(self._root, self._path[:-1]), self._path[-1] if self._path else ""
+        if method in ("extend", "update") and arguments and isinstance(arguments[0], _Partial | Missing):
+            source = arguments[0]
+            if isinstance(source, _Partial) or source._root.awaits(source._path):
+                self._root.put(holder._path, source)
+            return None
         if method in _CHANGING:
             # What was observed must not be appended to again on every call.
             own = plain(self._root.own(holder._path)) or ([] if method in _CHANGING[:4] else {})
+            if isinstance(own, str) and self._root.ledger.lacks(own):
+                return Missing(self._root, holder._path)
             answer = getattr(own, method)(*plain(arguments), **plain(named))
             self._root.put(holder._path, own)
             return Field(self._root, holder._below(arguments[0])) if method == "setdefault" else answer
@@ -239,6 +282,8 @@ class Field:
         found, root = self._found(), self._root
         if root.awaited and root.own(self._path) is None:
             root.ledger.loops[root.named(self._path)] = found is not None
+            if found is None and root.awaits(self._path):
+                root.ledger.skipped.append(root.value(self._path))
         return iter([self[at] for at in range(len(found))] if isinstance(found, list) else list(found or ()))
 
     def __len__(self) -> int:
@@ -284,9 +329,13 @@ class Field:
 
     def __iadd__(self, other: Any) -> Any:  # type: ignore[misc]
         own = self._root.own(self._path)
+        if isinstance(other, _Partial):
+            return other
         return [*(own or ()), *plain(other)] if isinstance(plain(other), list) and self._root.desired else self + other
 
     def __ior__(self, other: Any) -> Any:  # type: ignore[misc]
+        if isinstance(other, _Partial):
+            return other
         return (self._root.own(self._path) or {}) | plain(other) if self._root.desired else self | other
 
 
