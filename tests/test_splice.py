@@ -244,6 +244,16 @@ def test_damaged_streams_fail_cleanly_or_read_as_a_parser_reads_them():
             assert items == (load(bytes(raw)).get("items") or []), raw
 
 
+def test_labels_and_annotations_are_written_through():
+    text = "metadata:\n  labels:\n    a: b # kept\n    gone: x\n"
+    resource = Resource(text)
+    resource.labels.update(team="web")
+    assert resource.labels.pop("gone") == "x"
+    resource.annotations.setdefault("note", "1")
+    assert resource.text == 'metadata:\n  labels:\n    a: b # kept\n    team: web\n  annotations:\n    note: "1"\n'
+    assert Resource(text).labels == {"a": "b", "gone": "x"}
+
+
 def test_an_edit_does_not_leak_through_an_alias():
     resource = Resource("metadata:\n  labels: &l\n    mode: 0755\nspec:\n  selector: *l # same\n")
     resource["metadata"]["labels"]["team"] = "y"

@@ -1,7 +1,7 @@
 """One Kubernetes resource: ordinary dicts and lists to its user, and its own text to the output."""
 
 from collections.abc import Iterator, Mapping, MutableMapping
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 from krmfn.krm import annotations as books
 from krmfn.krm.results import Failure, Result, Severity
@@ -111,16 +111,12 @@ class Resource(MutableMapping[str, Any]):
         return "" if isinstance(value, dict | list) else as_text(value)
 
     @property
-    def labels(self) -> Mapping[str, Any]:
-        """To read. Change them through `ensure("metadata", "labels")`."""
-        labels = self._document.peek("metadata", "labels")
-        return labels if isinstance(labels, dict) else {}
+    def labels(self) -> dict[str, Any]:
+        return _MetadataMap(self, "labels")
 
     @property
-    def annotations(self) -> Mapping[str, Any]:
-        """To read. Change them through `ensure("metadata", "annotations")`."""
-        annotations = self._document.peek("metadata", "annotations")
-        return annotations if isinstance(annotations, dict) else {}
+    def annotations(self) -> dict[str, Any]:
+        return _MetadataMap(self, "annotations")
 
     @property
     def path(self) -> str:
@@ -154,6 +150,40 @@ class Resource(MutableMapping[str, Any]):
             file=self.path,
             field=field,
         )
+
+
+class _MetadataMap(dict[str, Any]):
+    """A copy of the labels or annotations whose changes reach the resource, so that reading them is no edit."""
+
+    __slots__ = ("_key", "_resource")
+
+    def __init__(self, resource: Resource, key: str) -> None:
+        found = resource._document.peek("metadata", key)
+        super().__init__(found if isinstance(found, dict) else ())
+        self._resource, self._key = resource, key
+
+    def __setitem__(self, name: str, value: Any) -> None:
+        super().__setitem__(name, value)
+        self._resource.ensure("metadata", self._key)[name] = value
+
+    def __delitem__(self, name: str) -> None:
+        super().__delitem__(name)
+        self._resource.ensure("metadata", self._key).pop(name, None)
+
+    def pop(self, name: str, *default: Any) -> Any:  # type: ignore[override]
+        if name in self:
+            self._resource.ensure("metadata", self._key).pop(name, None)
+        return super().pop(name, *default)
+
+    def __ior__(self, other: Any) -> Self:  # type: ignore[override, misc]
+        self.update(other)
+        return self
+
+    # dict's own would pass the methods above by.
+    update: Any = MutableMapping.update
+    setdefault: Any = MutableMapping.setdefault
+    popitem: Any = MutableMapping.popitem
+    clear: Any = MutableMapping.clear
 
 
 # What follows is for krmfn's own code. It stands outside the class to keep the public surface small.
