@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import threading
 
 import pytest
 from packages import RENDER, Package
@@ -77,6 +78,23 @@ def test_the_steps_work_on_a_folder_and_keep_vendored_charts_in_step(package, re
     assert vendored(package) == ["vendored/app-1.1.0"] and package.files()["render.yaml"] == config
     assert "up to date" in krmfn("outdated", package.folder).out
     assert 'no release "c"' in krmfn("update", package.folder, "release=c", code=1).err
+
+
+def test_update_needs_no_value_file_unless_it_vendors(package, repository):
+    write(package.folder, {"values/v.yaml": "{}"})
+    package.configure(chart="app", repository=repository.url, valueFiles=["values/v.yaml"])
+    package.render()
+    before = package.files()
+    step(package, "update")
+    assert package.files() == before and "--package-dir" in step(package, "vendor", code=1).err
+
+
+def test_charts_are_fetched_side_by_side(tmp_path):
+    both = threading.Barrier(2, timeout=20)
+    files = {f"/{name}.tgz": lambda _, name=name: (both.wait(), chart_archive(name))[1] for name in "ab"}
+    with Server(files) as server:
+        config = render_config(*({"name": name, "chart": f"{server.url}/{name}.tgz"} for name in "ab"))
+        assert len(krmfn("-o", "manifests", stdin=resource_list([], config)).items) == 2
 
 
 def test_the_lock_holds_until_the_config_asks_for_something_else(package, repository):

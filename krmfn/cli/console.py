@@ -4,7 +4,7 @@ import os
 import sys
 from collections.abc import Iterable, Sequence
 
-from krmfn.krm import limits
+from krmfn.krm import leftovers, limits
 from krmfn.krm.results import Failure, Result
 
 
@@ -36,7 +36,7 @@ class Output:
 
         size_before = os.fstat(self.descriptor).st_size
         # Half an output would parse, and lack resources. A signal waits, unless the reader does not read.
-        for number in (_signal.SIGINT, _signal.SIGTERM):
+        for number in leftovers.SIGNALS:
             _signal.signal(number, lambda *_: _signal.alarm(5))
         try:
             # Joining all at once would take as much memory again.

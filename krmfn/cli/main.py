@@ -1,5 +1,6 @@
 """The `krmfn` command: choose what runs, and turn every ending into an exit code."""
 
+import _signal  # type: ignore[import-not-found]
 import gc
 import os
 import sys
@@ -7,15 +8,19 @@ from collections.abc import Callable, Sequence
 from typing import NoReturn
 
 from krmfn.cli.startup import import_yaml
+from krmfn.krm import leftovers
 
 
 def main() -> NoReturn:
     if sys.getfilesystemencoding() == "ascii" and not sys.flags.utf8_mode:
         # In a C locale, arguments and paths are still UTF-8.
         os.execv(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]])
-    gc.disable()
-    import_yaml()
-    finish(lambda: dispatch(sys.argv[1:]))
+
+    def work() -> int:
+        import_yaml()
+        return dispatch(sys.argv[1:])
+
+    finish(work)
 
 
 def dispatch(argv: Sequence[str]) -> int:
@@ -35,44 +40,34 @@ def finish(work: Callable[[], int]) -> NoReturn:
     """Do `work` and exit with its code. No ending shows a traceback unless -v asks for it."""
     # Nothing here makes cycles worth collecting, and tearing the interpreter down would only cost time.
     gc.disable()
-    import _signal  # type: ignore[import-not-found]
-
-    # `signal` itself builds enums for 2 ms.
-    for number in (_signal.SIGINT, _signal.SIGTERM, _signal.SIGHUP):
-        _signal.signal(number, _interrupt)
+    for number in leftovers.SIGNALS:
+        # An exception raised here could be swallowed by whatever it interrupts.
+        if _signal.getsignal(number) != _signal.SIG_IGN:
+            _signal.signal(number, lambda number, _: _exit(128 + number))
     try:
         code = _guarded(work)
         sys.stdout.flush()
-    except Interrupted as interrupted:
-        code = 128 + interrupted.number
     except BrokenPipeError:
         code = 1
-    from krmfn.krm import leftovers
+    _exit(code)
 
+
+def _exit(code: int) -> NoReturn:
     leftovers.clean_up()
     os._exit(code)
 
 
-class Interrupted(KeyboardInterrupt):
-    def __init__(self, number: int) -> None:
-        self.number = number
-
-
-def _interrupt(number: int, frame: object) -> None:
-    raise Interrupted(number)
-
-
 def _guarded(work: Callable[[], int]) -> int:
-    from krmfn.cli.arguments import UsageError
-    from krmfn.cli.console import as_failure, report
-
     try:
         return work()
-    except UsageError as error:
-        print(f"error: {error}\nSee `krmfn --help`.", file=sys.stderr, flush=True)
-        return 2
     except BrokenPipeError:
         raise
     except Exception as error:
+        from krmfn.cli.arguments import UsageError
+        from krmfn.cli.console import as_failure, report
+
+        if isinstance(error, UsageError):
+            print(f"error: {error}\nSee `krmfn --help`.", file=sys.stderr, flush=True)
+            return 2
         report(as_failure(error, verbose=bool({"-v", "--verbose"} & set(sys.argv))).results)
         return 1

@@ -48,14 +48,13 @@ class Job:
     def place(self) -> str:
         return f'release "{self.release.id}"'
 
-    @cached_property
-    def chart(self) -> Chart:
+    def _chart(self) -> Chart:
         pin = self.locked.pin if self.locked and self.locked.answers(self.release.source) else None
         return obtain_chart(self.release, pin, self.files, self.items)
 
     def run(self) -> None:
         release, workspace = self.release, self.files.workspace
-        chart = self.chart
+        chart = fetched = self._chart()
         self._check_chart(chart)
         values = obtain_values(release.layers, chart, self.files, self.items)
         self.warnings += values.warnings
@@ -78,8 +77,8 @@ class Job:
         self.warnings += plain.warnings
         self.manifests = options.apply(self._stable(plain, runs, options), self.warnings.append)
         if workspace.context.stateful:
-            self.entry = lock.locked(release, self.chart, self.generated)
-        self.chart.forget_files()
+            self.entry = lock.locked(release, fetched, self.generated)
+        fetched.forget_files()
         self.unfilled = options.unfilled
         if not self.manifests:
             self.warnings.append("it gives no resources; check the values, and what is included and excluded")
@@ -164,7 +163,9 @@ def run_all(jobs: Sequence[Job]) -> None:
     for _ in range(min(len(jobs), 2 * (os.cpu_count() or 1), 16)):
         threading.Thread(target=work, daemon=True).start()
     for event in done.values():
-        event.wait()
+        # A signal that the system hands to a worker does not wake this thread, which alone can act on it.
+        while not event.wait(0.1):
+            pass
     return None
 
 

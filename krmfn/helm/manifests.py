@@ -155,4 +155,5 @@ def _make_acceptable(resource: Resource, source: str, release: str, before: list
         if annotations:
             raise Failure(f"{source}: the annotations of {resource.kind} {resource.name} are not a map; correct them")
         resource["metadata"]["annotations"] = None
+    document(resource).settle()
     return warnings

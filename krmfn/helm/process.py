@@ -17,8 +17,8 @@ class Process:
         self.out, self.unsent = out, memoryview(b"")
         self.open: set[int] = set()
         self.pid, self.is_stopped = 0, False
-        # On a signal, the main thread stops it, perhaps just as another is starting it.
-        self.starting = _thread.allocate_lock()
+        # On a signal, the main thread stops it, perhaps just as it or another is starting it.
+        self.starting = _thread.RLock()
 
     def start(self, command: list[str], environment: dict[str, str]) -> None:
         self.out.unlink()

@@ -15,14 +15,14 @@ from krmfn.helm.manifests import Manifest, read_ahead, split
 from krmfn.helm.templates import Templates, crd_files
 from krmfn.helm.values import Values
 from krmfn.krm.record import Record
-from krmfn.krm.resource import Resource
+from krmfn.krm.resource import Resource, document
 from krmfn.krm.results import Failure
 
 if TYPE_CHECKING:
     from krmfn.helm.unused_values import UnusedValues
 
 # Raise it when the same run of helm would give another `Output`.
-_CACHE_FORMAT = 1
+_CACHE_FORMAT = 2
 _AREA = "output"
 # An archive up to this size is unpacked in no time. A larger one is unpacked while helm starts.
 _TINY = 30_000
@@ -58,6 +58,8 @@ class Runs:
         if entry:
             settings.log(f"helm's output for {self.call.name} is in the cache")
             manifests = [Manifest(source=source, id=id, resource=Resource(text)) for source, id, text in entry[0]]
+            for manifest, outline in zip(manifests, entry[3], strict=True):
+                document(manifest.resource).outline = outline
             return Output(manifests=manifests, warnings=entry[1], functions=entry[2], cached=True)
         # A time stamp can be the same in two runs that follow each other closely, and a date for much longer.
         # So the run that confirms the first sees another time.
@@ -65,7 +67,9 @@ class Runs:
         output, may_be_cached = self._examined(later=confirming)
         texts = [(manifest.source, manifest.id, manifest.resource.text) for manifest in output.manifests]
         if confirming and digest == _digest(texts):
-            cache.write(_AREA, key, marshal.dumps((digest, seen_at, (texts, output.warnings, output.functions))))
+            outlines = [document(manifest.resource).outline for manifest in output.manifests]
+            entry = (texts, output.warnings, output.functions, outlines)
+            cache.write(_AREA, key, marshal.dumps((digest, seen_at, entry)))
         elif confirming:
             cache.write(_AREA, key, marshal.dumps(("varies", 0.0, None)))
             return self._examined()[0] if "now" in output.functions else output

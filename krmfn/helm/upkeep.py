@@ -115,19 +115,20 @@ class _Config:
         if self.workspace.context.settings.locked:
             lock.require_unchanged(old, new)
         self.touched.add(release.id)
+        if not vendor:
+            return []
         for name in self.plan.reads:
             self.files.read(name)
         for layer in (*release.default_values, *release.layers):
             # Items travel with the package, and one that holds secrets may be absent here.
             if not layer.READS_ITEMS and obtain_values([layer], chart, self.files, self.items).secrets:
-                self._warn_of_secrets(layer, vendor)
-        if vendor:
-            self.archives += [] if release.archive else [vendored.archive_of_chart(chart)]
-            self.archives += [vendored.archive_of_file(*file) for file in self.files.used.items()]
-        return [f"{new.chart_name} {new.version} is vendored"] if vendor else []
+                self._warn_of_secrets(layer)
+        self.archives += [] if release.archive else [vendored.archive_of_chart(chart)]
+        self.archives += [vendored.archive_of_file(*file) for file in self.files.used.items()]
+        return [f"{new.chart_name} {new.version} is vendored"]
 
-    def _warn_of_secrets(self, layer: Layer, vendor: bool) -> None:
-        if vendor and isinstance(layer, ValueFile):
+    def _warn_of_secrets(self, layer: Layer) -> None:
+        if isinstance(layer, ValueFile):
             self.workspace.resources.warn(
                 f"{lock.without_login(layer.name)} seems to hold secrets, and its vendored copy is only base64; "
                 "keep them in a Secret that `valuesFrom` names, if they must stay out of git"
@@ -217,7 +218,7 @@ class _Config:
         ids = [release.id for release in self.plan.releases]
         # Only a render, which also prunes their output, lets go of an inline config's former releases.
         ids += [] if self.plan.site.file else [name for name in self.entries if name not in ids]
-        if old and not self.touched.issuperset(ids):
+        if old and not (self.archives and self.touched.issuperset(ids)):
             self.files.used |= dict.fromkeys(set(lock.read_lock(old).files) - self.files.used.keys(), b"")
         entries = tuple(self.entries[name] for name in ids if name in self.entries)
         new = new_lock(self.workspace, self.plan, self.claim, entries, self.files)

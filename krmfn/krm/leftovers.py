@@ -2,6 +2,8 @@
 
 from collections.abc import Callable
 
+# SIGHUP, SIGINT and SIGTERM. The module `signal` would take 2 ms to build its enums.
+SIGNALS = (1, 2, 15)
 _cleaners: set[Callable[[], object]] = set()
 _ending = False
 

@@ -2,13 +2,14 @@
 
 import os
 import posixpath
-from collections.abc import Iterator, Mapping, Sequence
+import signal
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from krmfn.krm import annotations as books
 from krmfn.krm import limits
 from krmfn.krm.context import read_file
-from krmfn.krm.leftovers import CleanedUp
+from krmfn.krm.leftovers import SIGNALS, CleanedUp
 from krmfn.krm.resource import Resource, index, place
 from krmfn.krm.results import Failure
 from krmfn.krm.streams import read_stream
@@ -75,9 +76,8 @@ class PackageFiles:
         """Only files whose resources changed are touched, and none until all are ready."""
         contents = self.contents(items)
         changed = {path: content for path, content in contents.items() if content != self._as_read.get(path)}
-        write_files(self.folder, {path: _in_format(path, content) for path, content in changed.items()})
-        for path in self._as_read.keys() - contents.keys():
-            os.unlink(os.path.join(self.folder, path))
+        written = {path: _in_format(path, content) for path, content in changed.items()}
+        write_files(self.folder, written, self._as_read.keys() - contents.keys())
 
 
 def by_file(items: Sequence[Resource]) -> dict[str, list[Resource]]:
@@ -99,7 +99,7 @@ def _in_format(path: str, content: bytes) -> bytes:
     return "".join(json.dumps(item.data(), indent=2) + "\n" for item in read_stream(content).items).encode()
 
 
-def write_files(folder: str, contents: Mapping[str, bytes]) -> None:
+def write_files(folder: str, contents: Mapping[str, bytes], deleted: Iterable[str] = ()) -> None:
     """A full disk changes no file: each is written beside its place, and all are moved there last."""
     partial = {os.path.join(folder, f"{path}.{os.getpid()}.tmp"): path for path in contents}
 
@@ -114,5 +114,12 @@ def write_files(folder: str, contents: Mapping[str, bytes]) -> None:
                 file.write(contents[path])
             if os.path.exists(target := os.path.join(folder, path)):
                 os.chmod(temporary, os.stat(target).st_mode)
-        for temporary, path in partial.items():
-            os.replace(temporary, os.path.join(folder, path))
+        # A signal must not leave half of the files changed.
+        mask = signal.pthread_sigmask(signal.SIG_BLOCK, SIGNALS)
+        try:
+            for temporary, path in partial.items():
+                os.replace(temporary, os.path.join(folder, path))
+            for path in deleted:
+                os.unlink(os.path.join(folder, path))
+        finally:
+            signal.pthread_sigmask(signal.SIG_SETMASK, mask)

@@ -170,7 +170,7 @@ class _MetadataMap(dict[str, Any]):
         super().__delitem__(name)
         self._resource.ensure("metadata", self._key).pop(name, None)
 
-    def pop(self, name: str, *default: Any) -> Any:  # type: ignore[override]
+    def pop(self, name: str, *default: Any) -> Any:
         if name in self:
             self._resource.ensure("metadata", self._key).pop(name, None)
         return super().pop(name, *default)

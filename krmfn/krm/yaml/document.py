@@ -40,6 +40,15 @@ class Document:
         # How far the text is known to be cut at true boundaries.
         self._trusted = 0
 
+    @property
+    def outline(self) -> Any:
+        """What has been found out about the unedited text, as plain data. Setting it spares searching a CRD again."""
+        return self._sections(), self._trusted, self._known
+
+    @outline.setter
+    def outline(self, outline: Any) -> None:
+        self._spans, self._trusted, self._known = outline
+
     def _sections(self) -> dict[str, tuple[int, int]] | None:
         if self._spans is ABSENT:
             self._spans = None if has_other_breaks(self._text) else slices.map_members(self._text)
