@@ -124,9 +124,13 @@ class Charts:
         (self.folder / "mutate.yaml").write_text(render_config([], THREE))
         _, peak = with_peak([self.program, "--config", "mutate.yaml"], self.folder, printed)
         _, rendering = with_peak(self.krmfn("all ten", "--no-cache"), self.folder)
+        command = self.krmfn("all ten", "--no-cache", "-o", "list")
+        earlier = subprocess.run(command, cwd=self.folder, input=b"", capture_output=True, check=True).stdout
+        _, again = with_peak(command, self.folder, earlier)
         return (
             f"Peak memory: {peak:.0f} MiB to mutate the ten charts' output ({len(printed) / 1e6:.1f} MB) from stdin, "
-            f"{rendering:.0f} MiB to render and mutate them (target: 80)."
+            f"{rendering:.0f} MiB to render and mutate them, "
+            f"{again:.0f} MiB to do so over their earlier output (target: 80)."
         )
 
 

@@ -96,10 +96,12 @@ class _Run:
         except Failure as failure:
             raise failure.within("stdin") from None
         self.settings.log(f"read {len(stream.items)} resources")
-        resources.items, resources.config = list(stream.items), self.config(stream)
+        resources.items, resources.config = stream.items, self.config(stream)
+        # What a step removes, such as earlier output, is then freed.
+        stream = stream.replace(items=[])
         # kpt sends an empty list to a step whose selectors match nothing.
         is_named = stream.is_list and self.name and self.table[self.name].role != "package"
-        if not stream.items and resources.config is None and not is_named:
+        if not resources.items and resources.config is None and not is_named:
             raise Failure(
                 "there is no input and no config; pipe resources in, or give --config FILE (see krmfn --help)"
             )

@@ -144,10 +144,15 @@ class Definitions:
 
 def run_all(jobs: Sequence[Job]) -> None:
     """Run the jobs side by side, each after those that it needs. A job's failure is left in the job."""
-    if len(jobs) == 1:
-        return _attempt(jobs[0])
+    if len(jobs) < 2:
+        for job in jobs:
+            _attempt(job)
+        return
     import threading
 
+    from krmfn.helm.memory import return_freed_memory
+
+    return_freed_memory()
     done = {job: threading.Event() for job in jobs}
     # A job needs fewer jobs than any that needs it, so this order never leaves all workers waiting.
     queue = iter(sorted(jobs, key=lambda job: len(job.needed)))
@@ -166,7 +171,6 @@ def run_all(jobs: Sequence[Job]) -> None:
         # A signal that the system hands to a worker does not wake this thread, which alone can act on it.
         while not event.wait(0.1):
             pass
-    return None
 
 
 def _attempt(job: Job) -> None:

@@ -41,6 +41,8 @@ class Stream(Record):
     # A list's text before and after the items, without `results`. For manifests, what follows the last one.
     head: str = ""
     tail: str = ""
+    # The column of a list's dashes.
+    dash: int = 0
     # Results of earlier steps.
     results: tuple[Any, ...] = ()
 
@@ -207,7 +209,7 @@ def _slice_list(text: str, start: int, end: int) -> Stream | None:
     at = order.index("items")
     head, tail = ("".join(members[key] for key in keys if key != "results") for keys in (order[:at], order[at + 1 :]))
     head = _decoded(text, 0, start) + head + _decoded(text, start + spans["items"][0], offset)
-    stream = _list_stream(items, data).replace(head=head, tail=tail)
+    stream = _list_stream(items, data).replace(head=head, tail=tail, dash=column)
     # Its text is kept where it can be, for a repeated key to be seen.
     config = stream.config and slices.below_key(members["functionConfig"])
     return stream.replace(config=Resource(config)) if config else stream

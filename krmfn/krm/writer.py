@@ -16,12 +16,10 @@ _HEAD = "apiVersion: config.kubernetes.io/v1\nkind: ResourceList\nitems:\n"
 
 def write_list(items: Sequence[Resource], results: Sequence[Result], stream: Stream) -> list[bytes]:
     """The pieces of a ResourceList, in the frame of the one that was read."""
-    frames = (item._frame for item in stream.items if item._frame and item._frame.dash is not None)
-    column = next((frame.dash for frame in frames), 0) if stream.is_list else 0
     head, tail = (stream.head, stream.tail) if stream.is_list else (_HEAD, "")
     if not items:
         head = re.sub(r"(?m)^( *items:)", r"\1 []", head)
-    pieces = [head.encode(), *(_list_item(item, column).encode() for item in items), tail.encode()]
+    pieces = [head.encode(), *(_list_item(item, stream.dash).encode() for item in items), tail.encode()]
     # A list that is fed back has these results already.
     earlier = set(map(repr, stream.results))
     if reported := [*stream.results, *(data for one in results if repr(data := one.data()) not in earlier)]:
