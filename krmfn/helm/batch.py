@@ -26,6 +26,7 @@ class Batch:
         self.files = Files(workspace, self.package)
         for name in plan.reads:
             self.files.read(name)
+        # Read once here, rather than by each job's thread.
         workspace.vendored(self.package)
         self.unowned = workspace.packages.within(self.package, ownership.unowned)
         items = workspace.readable(self.package, ownership.unowned)

@@ -9,7 +9,6 @@ from collections.abc import Collection, Coroutine
 from typing import Any
 
 from krmfn.charts.archive import pack
-from krmfn.charts.digests import digest_of
 from krmfn.charts.source import Chart
 from krmfn.helm.engine import Helm
 from krmfn.helm.manifests import Manifest, split
@@ -105,7 +104,7 @@ class Cluster:
             status=status,
             values=values,
             manifests=manifests,
-            chart=Chart(archive, digest_of(archive), is_local=True),
+            chart=Chart(archive, "", is_local=True),
             has_subcharts=bool(metadata.get("dependencies"))
             or any(manifest.source.partition("/")[2].startswith("charts/") for manifest in manifests),
         )

@@ -48,13 +48,9 @@ class Job:
     def place(self) -> str:
         return f'release "{self.release.id}"'
 
-    def _chart(self) -> Chart:
-        pin = self.locked.pin if self.locked and self.locked.answers(self.release.source) else None
-        return obtain_chart(self.release, pin, self.files, self.items)
-
     def run(self) -> None:
         release, workspace = self.release, self.files.workspace
-        chart = fetched = self._chart()
+        chart = fetched = obtain_chart(release, lock.pin_for(self.locked, release.source), self.files, self.items)
         self._check_chart(chart)
         values = obtain_values(release.layers, chart, self.files, self.items)
         self.warnings += values.warnings

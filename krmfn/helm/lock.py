@@ -103,6 +103,11 @@ class Lock(Record):
     checkouts: Mapping[str, str] = {}
 
 
+def pin_for(entry: Locked | None, source: Source) -> Pin | None:
+    """What the lock holds a release to, as long as its config still asks for that."""
+    return entry.pin if entry and entry.answers(source) else None
+
+
 def locked(release: Release, chart: Chart, generated: Generated | None) -> Locked:
     pin = chart.pin
     name, repository = _address(release.source)

@@ -17,7 +17,7 @@ def obtain_chart(
 ) -> Chart:
     workspace = files.workspace
     if release.archive:
-        return Chart(release.archive, digest_of(release.archive), is_local=True)
+        return Chart(release.archive, "", is_local=True)
     vendored, folder = workspace.vendored(files.package), workspace.folder(files.package)
     held = {**also_held, **vendored} if also_held else vendored
     signature = vendored.provenance(pin.digest) if pin else None

@@ -37,7 +37,8 @@ def render(
         batch.finish_releases()
     for batch in batches:
         batch.replace_output(known)
-    resources.remove(*(item for item in abandoned if item not in {batch.claim.lock_item for batch in batches}))
+    own_locks = {batch.claim.lock_item for batch in batches}
+    resources.remove(*(item for item in abandoned if item not in own_locks))
     rewrite_robbed_locks(workspace, ownership)
     for batch in batches:
         batch.run_steps()

@@ -64,9 +64,9 @@ class Suspects:
         """Whether the output seems to hold neither a user's secret nor anything that a later run would change."""
         if values.secrets:
             return False
-        for manifest in self.manifests:
+        for source in {manifest.source for manifest in self.manifests}:
             # `shuffle` only ever mixes a password, which shows.
-            if self.templates.reached_from(manifest.source) & (SMALL_CHANCE - {"shuffle"}):
+            if self.templates.reached_from(source) & (SMALL_CHANCE - {"shuffle"}):
                 return False
         given = [text.encode() for _, text in leaves(values.data)]
         for manifest in self.manifests:

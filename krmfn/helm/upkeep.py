@@ -104,8 +104,7 @@ class _Config:
         self.touched: set[str] = set()
 
     def pin(self, release: Release) -> Pin | None:
-        entry = self.entries.get(release.id)
-        return entry.pin if entry and entry.answers(release.source) else None
+        return lock.pin_for(self.entries.get(release.id), release.source)
 
     def take(self, release: Release, pin: Pin | None, vendor: bool, held: Mapping[str, bytes] = {}) -> list[str]:
         """Fetch the chart and lock it."""

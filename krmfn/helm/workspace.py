@@ -9,6 +9,7 @@ from krmfn.charts.fetch import Fetcher
 from krmfn.helm import lock, vendored
 from krmfn.helm.engine import Helm
 from krmfn.helm.stored import is_stored
+from krmfn.krm import limits
 from krmfn.krm.context import Context, Folder, Missing, read_file
 from krmfn.krm.packages import Packages, is_selected
 from krmfn.krm.resource import Resource, place
@@ -41,8 +42,7 @@ class Workspace:
 
     @cached_property
     def _stored(self) -> list[Resource]:
-        found = [item for item in self.resources.items if is_stored(item, lock.KIND) or is_stored(item, vendored.KIND)]
-        return found or list(self._beside_config())
+        return _stored_among(self.resources.items) or list(self._beside_config())
 
     def _beside_config(self) -> Iterator[Resource]:
         """With --config, the package may be on disk only. Its lock and archives still count."""
@@ -69,11 +69,15 @@ def read_stored(path: str, name: str) -> list[Resource]:
     if not name.endswith(".yaml"):
         return []
     try:
-        items = read_stream(read_file(path, name, 200 << 20)).items
+        items = read_stream(read_file(path, name, limits.STORED_BYTES)).items
     except Failure as failure:
         raise failure.within(name) from None
     for item in items:
         place(item, name)
+    return _stored_among(items)
+
+
+def _stored_among(items: Sequence[Resource]) -> list[Resource]:
     return [item for item in items if is_stored(item, lock.KIND) or is_stored(item, vendored.KIND)]
 
 
