@@ -2,7 +2,7 @@
 
 import ast
 
-from krmfn.render.cache.inputs import _RENDERING_PACKAGES
+from krmfn.base.own_build import RENDERING_PACKAGES
 from tests.support.commands import ROOT
 
 SOURCE = ROOT / "krmfn"
@@ -39,9 +39,9 @@ def test_each_result_that_krmfn_makes_has_a_code():
 def test_the_name_of_krmfns_build_covers_all_the_code_that_renders():
     imported = {
         node.module.split(".")[1]
-        for package in _RENDERING_PACKAGES
+        for package in RENDERING_PACKAGES
         for path in (SOURCE / package).rglob("*.py")
         for node in ast.walk(ast.parse(path.read_text()))
         if isinstance(node, ast.ImportFrom) and node.module.startswith("krmfn.")
     }
-    assert "render" in imported and imported <= set(_RENDERING_PACKAGES)
+    assert "render" in imported and imported <= set(RENDERING_PACKAGES)

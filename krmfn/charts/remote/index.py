@@ -11,7 +11,7 @@ from functools import cached_property
 from typing import Any
 
 import yaml
-from yaml._yaml import CParser
+from yaml import CBaseLoader
 
 from krmfn.base import limits
 from krmfn.base.results import Failure, suggest
@@ -104,7 +104,7 @@ class Index:
                 return None
             self._keys.add(first)
             sure = max(offset for offset in self._keys.copy() if offset <= start)
-            CParser(_Part(raw, sure, start)).raw_parse()  # type: ignore[attr-defined, unused-ignore]
+            CBaseLoader(_Part(raw, sure, start)).raw_parse()  # type: ignore[attr-defined, unused-ignore]
             self._keys.add(start)
             charts = _read(_Part(raw, start, end), {name: _ENTRY})
         except (yaml.YAMLError, Failure, TypeError):
@@ -147,7 +147,7 @@ class _Part:
 
 def _read(part: _Part, wanted: _Wanted) -> Any:
     """What is wanted of the first document. Scalars stay text."""
-    next_event: Any = CParser(part).get_event
+    next_event: Any = CBaseLoader(part).get_event
     anchors: dict[str, Any] = {}
     ends = (yaml.MappingEndEvent, yaml.SequenceEndEvent)
 

@@ -3,6 +3,7 @@
 import os
 
 from krmfn.base.cache import Cache
+from krmfn.base.own_build import own_build
 from krmfn.cli.arguments import UsageError
 from krmfn.krm.context import Context, Settings
 from krmfn.krm.disk.package_files import PackageFiles
@@ -28,11 +29,4 @@ def read_package(context: Context) -> PackageFiles:
 
 def schema_notes(settings: Settings) -> SchemaNotes:
     """What the user's cache has about the schemas of CRDs."""
-    return SchemaNotes(Cache(settings.cache_dir), _own_build)
-
-
-def _own_build() -> str:
-    # A package with no large CRD loads nothing for this.
-    from krmfn.render.cache.inputs import own_build
-
-    return own_build()
+    return SchemaNotes(Cache(settings.cache_dir), own_build)

@@ -11,7 +11,7 @@ from functools import cmp_to_key
 from typing import Any
 
 import yaml
-from yaml._yaml import CEmitter
+from yaml import CBaseDumper
 
 from krmfn.base.results import Failure
 from krmfn.crossplane.go_values import printed
@@ -30,7 +30,7 @@ _LARGEST_ROUNDED = 1e300
 def document_text(document: Any) -> str:
     """One document, with its `---`."""
     text = io.StringIO()
-    emitter = CEmitter(text, allow_unicode=True, width=80)
+    emitter = CBaseDumper(text, allow_unicode=True, width=80)
     start = [yaml.StreamStartEvent(), yaml.DocumentStartEvent()]
     try:
         for event in (*start, *_events(canonical(document)), yaml.DocumentEndEvent()):

@@ -8,8 +8,7 @@ import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from yaml import AliasEvent, ScalarEvent, YAMLError
-from yaml._yaml import CEmitter, CParser
+from yaml import AliasEvent, CBaseDumper, CBaseLoader, ScalarEvent, YAMLError
 
 from krmfn.krm.yaml.lines import column_of, line_end, line_start
 
@@ -55,7 +54,7 @@ def kpt_layout(text: str) -> str:
 
 
 def _events(text: str) -> Iterator[Any]:
-    return iter(CParser(text).get_event, None)
+    return iter(CBaseLoader(text).get_event, None)
 
 
 def _values(text: str) -> list[str] | None:
@@ -77,7 +76,7 @@ def _scalar(event: Any) -> _Scalar:
 def _without_comments(text: str) -> tuple[str, list[_Scalar]]:
     """What libyaml makes of a text, and where the scalars stood before."""
     output = io.StringIO()
-    emitter: Any = CEmitter(output, indent=2, width=-1, allow_unicode=True)
+    emitter: Any = CBaseDumper(output, indent=2, width=-1, allow_unicode=True)
     scalars = []
     for event in _events(text):
         if _is_written(event):

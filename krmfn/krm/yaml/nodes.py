@@ -4,8 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import yaml
-from yaml import AliasEvent, DocumentStartEvent, MappingStartEvent, ScalarEvent, SequenceStartEvent
-from yaml._yaml import CParser
+from yaml import AliasEvent, CBaseLoader, DocumentStartEvent, MappingStartEvent, ScalarEvent, SequenceStartEvent
 
 from krmfn.base import limits
 from krmfn.base.results import Failure
@@ -129,7 +128,7 @@ def repetitions(node: Node, path: Path = ()) -> Iterator[tuple[Path, list[Node]]
 def check(text: str) -> None:
     """Fail unless `text` is well-formed. Ten times as fast as `parse_all`, but blind to aliases and nesting."""
     try:
-        CParser(text).raw_parse()  # type: ignore[attr-defined, unused-ignore]
+        CBaseLoader(text).raw_parse()  # type: ignore[attr-defined, unused-ignore]
     except yaml.YAMLError as error:
         raise _translated(error, text) from None
 
@@ -183,7 +182,7 @@ parse = parse_cache.parse
 class _Builder:
     def __init__(self, text: str) -> None:
         self.text = text
-        self.next: Any = CParser(text).get_event
+        self.next: Any = CBaseLoader(text).get_event
         self.anchors: dict[str, Node] = {}
         self.extents: dict[Node, tuple[int, int]] = {}
         self.expanded = 0

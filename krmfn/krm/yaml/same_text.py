@@ -8,8 +8,7 @@ import re
 from collections.abc import Callable
 from typing import Any
 
-from yaml import ScalarEvent, YAMLError
-from yaml._yaml import CParser
+from yaml import CBaseLoader, ScalarEvent, YAMLError
 
 from krmfn.krm.yaml.document import LARGE, Document
 from krmfn.krm.yaml.lines import heading_end
@@ -95,8 +94,8 @@ def _on_one_line(match: re.Match[str]) -> str:
 
 def _have_same_events(first: str, second: str) -> bool:
     """Whether libyaml reads the same from both, but for the places and the kinds of quotes."""
-    next_of_first: Any = CParser(first).get_event
-    next_of_second: Any = CParser(second).get_event
+    next_of_first: Any = CBaseLoader(first).get_event
+    next_of_second: Any = CBaseLoader(second).get_event
     try:
         while one := next_of_first():
             other = next_of_second()

@@ -5,13 +5,13 @@ from typing import TYPE_CHECKING
 
 from krmfn.base.cache import Cache
 from krmfn.base.lazy import cached
+from krmfn.base.own_build import own_build
 from krmfn.helm.template import Templater
 from krmfn.krm.kube.secrets import is_in_content, secret_contents
 from krmfn.krm.resource import Resource, is_encrypted
 from krmfn.package.format import stored_data
 from krmfn.package.lock import Generated
 from krmfn.package.previous import Previous
-from krmfn.render.cache.inputs import own_build
 from krmfn.render.generated.fingerprint import fingerprint, fixed_salt, has_same_inputs
 from krmfn.render.generated.recipe import Recipe
 from krmfn.render.generated.stable import Keeps
