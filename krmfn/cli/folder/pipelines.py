@@ -156,7 +156,10 @@ class _PipelineRun:
             self._run_step(step, list(map(_copied, self._items_for(step))), on_disk)
 
     def _items_for(self, step: KptStep) -> list[Resource]:
-        within = (item for item in self.resources.items if f"{package_path(item)}/".startswith(f"{self.folder}/"))
+        """The items that a step is given, with the edits of the steps before it written into their text."""
+        within = [item for item in self.resources.items if f"{package_path(item)}/".startswith(f"{self.folder}/")]
+        for item in within:
+            document(item).settle()
         return selected(within, step.selectors, step.exclude)
 
     def _run_step(self, step: KptStep, items: list[Resource], on_disk: Mapping[str, Resource]) -> ResourceList:
@@ -187,7 +190,6 @@ class _PipelineRun:
         finally:
             self.resources.results += own.results
         for item in own.items:
-            document(item).settle()
             place(item, item.path or default_path(item), index(item), package_path(item) or self.folder)
         return own
 

@@ -161,7 +161,7 @@ class PackageFiles:
 
     def _are_as_read(self, items: Sequence[Resource], as_read: Mapping[Resource, str]) -> bool:
         """Whether each of a file's resources is untouched, or has been made anew with what is plainly the same data."""
-        for item in (*items, *as_read):
+        for item in as_read:
             document(item).settle()
         if len(items) != len(as_read) or any(document(old).source != text for old, text in as_read.items()):
             return False

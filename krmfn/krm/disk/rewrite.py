@@ -37,6 +37,7 @@ def rewritten(
     written = []
     for item in items:
         drop_bookkeeping(item)
+        document(item).settle()
         # A file's only resource takes the place of the one before, even under another name.
         namesakes = stream.items[:] if len(items) == len(stream.items) == 1 else earlier.get(identity(item))
         old = namesakes.pop() if namesakes else None

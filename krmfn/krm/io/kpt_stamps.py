@@ -47,6 +47,7 @@ def _blueprints(resource: Resource, by_kpt: bool) -> list[str]:
 
 def quote_folded_strings(resource: Resource) -> None:
     """Put each `>` string into double quotes, as kpt does to a resource that passes through a step."""
+    document(resource).settle()
     text = resource.text
     if not _FOLDED.search(text):
         return

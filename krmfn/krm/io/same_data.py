@@ -17,20 +17,22 @@ def same_data(old: Resource, new: Resource, notes: SchemaNotes = NO_NOTES) -> bo
 
 
 def keys_to_compare(old: Resource, new: Resource, notes: SchemaNotes = NO_NOTES) -> Sequence[str] | None:
-    """The top-level keys whose data may differ between two resources. None if any may."""
-    if old.text == new.text:
-        return []
-    old, new = _unedited(old), _unedited(new)
+    """The top-level keys whose data may differ between two resources. None if any may.
+
+    Edits of `new` that only give it the data of `old` need never become text. Any others are settled.
+    """
+    before, after = document(old), document(new)
+    before.settle()
+    edits = after.separate_edits()
+    if not edits or not all(same(before.peek(key), value) for key, value in edits.items()):
+        after.settle()
+        edits = {}
+        if before.text == after.text:
+            return []
     has_schemas = schema_span(old) and schema_span(new)
 
     def are_alike(key: str, first: str, second: str) -> bool:
         prove = partial(differ_only_in_layout, first, second)
         return notes.holds("alike", (first, second), prove) if has_schemas and key == "spec" else prove()
 
-    return unlike_keys(document(old), document(new), are_alike)
-
-
-def _unedited(resource: Resource) -> Resource:
-    """The resource, or a copy whose outline takes in its edits."""
-    text = resource.text
-    return resource if text is document(resource).source else Resource(text)
+    return unlike_keys(before, after, are_alike, known_alike=edits)

@@ -10,9 +10,10 @@ from krmfn.base.cache import Cache
 from krmfn.base.hashing import sha256
 from krmfn.krm.kube.kinds import CRD
 from krmfn.krm.resource import Resource, document
-from krmfn.krm.yaml.document import LARGE
 
 _AREA = "schemas"
+# A smaller schema is parsed in the time that it takes to find its note.
+_WORTH_A_NOTE = 4_000
 # To encode megabytes at once takes fresh memory, which costs more than hashing them.
 _PIECE = 16_000
 
@@ -43,11 +44,11 @@ def _digest(text: str) -> str:
 
 
 def schema_span(resource: Resource) -> tuple[int, int] | None:
-    """Where the lines of an unedited CRD suggest that its `spec` stands, if that is large. Nothing is parsed."""
-    text = resource.text
-    spans = document(resource).outline[0] if len(text) > LARGE else None
+    """Where the lines of a CRD's base text suggest that its `spec` stands, if that is large. Nothing is parsed."""
+    text = document(resource).base_text
+    spans = document(resource).outline[0] if len(text) > _WORTH_A_NOTE else None
     if not spans or "kind" not in spans or "spec" not in spans:
         return None
     start, end = spans["spec"]
     is_crd = text[slice(*spans["kind"])].rstrip().endswith(f"kind: {CRD}")
-    return (start, end) if is_crd and end - start > LARGE else None
+    return (start, end) if is_crd and end - start > _WORTH_A_NOTE else None

@@ -208,6 +208,17 @@ class Document:
         """The text with all edits so far. Data that was handed out stays live."""
         return self._spliced() if self._edits else self._text
 
+    @property
+    def base_text(self) -> str:
+        """The text without the edits that are still to be written into it. `outline` describes this one."""
+        return self._text
+
+    def separate_edits(self) -> dict[str, Any] | None:
+        """By key, the edited data, to read only. None if writing it might change more than those keys' own lines."""
+        if any(value is ABSENT or not self.node(key) for key, value in self._edits.items()) or self._spans is None:
+            return None
+        return {key: _unpacked(value) for key, value in self._edits.items()}
+
     def check_edits(self) -> None:
         """Fail if the edits hold what YAML cannot."""
         for value in self._edits.values():

@@ -171,7 +171,7 @@ class _ParseCache:
             if self.size > self.CHARACTERS:
                 self.nodes, self.size, self.has_overflowed = {}, 0, True
             node = self.nodes[text] = roots[0]
-            self.size += len(text) + 200
+            self.size += len(text) + 50
         return node
 
 

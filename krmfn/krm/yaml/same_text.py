@@ -5,16 +5,18 @@ direction only: where they fail, the data may still be the same, and the caller 
 """
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from typing import Any
 
 from yaml import CBaseLoader, ScalarEvent, YAMLError
 
-from krmfn.krm.yaml.document import LARGE, Document
+from krmfn.krm.yaml.document import Document
 from krmfn.krm.yaml.lines import heading_end
 from krmfn.krm.yaml.nodes import is_well_formed
 from krmfn.krm.yaml.prefilter import Span, may_have_anchor
 
+# From this size on, it pays to try a pattern before the parser.
+_WORTH_A_PATTERN = 4_000
 # The `+` of a block scalar that keeps the blank lines at its end.
 _KEEPS_ENDING = re.compile(r"\+(?:(?<=[|>]\+)|(?<=[|>]\d\+))")
 _BLOCK_HEADER = r"[|>][-+\d]{0,2}+[ \t]*+(?:\#|\n)"
@@ -37,8 +39,10 @@ _WRAPPED_OR_BLOCK = rf"""(?x)
 _COMMENT_BEFORE_BREAK = re.compile(r"#(?<![\w/]#).*\n")
 
 
-def unlike_keys(old: Document, new: Document, are_alike: Callable[[str, str, str], bool]) -> list[str] | None:
-    """The top-level keys that may hold other data in two well-formed documents with no edits. None if any may.
+def unlike_keys(
+    old: Document, new: Document, are_alike: Callable[[str, str, str], bool], known_alike: Container[str] = ()
+) -> list[str] | None:
+    """The top-level keys that may hold other data in the base texts of two well-formed documents. None if any may.
 
     `are_alike` is given a key and its two texts, and answers as `differ_only_in_layout` does.
     """
@@ -47,7 +51,9 @@ def unlike_keys(old: Document, new: Document, are_alike: Callable[[str, str, str
         return None
     keys = []
     for key in before:
-        sides = (old.text, before[key]), (new.text, after[key])
+        if key in known_alike:
+            continue
+        sides = (old.base_text, before[key]), (new.base_text, after[key])
         first, second = (_section(*side) for side in sides)
         if first == second:
             continue
@@ -72,7 +78,7 @@ def _section(text: str, span: Span) -> str:
 
 def differ_only_in_layout(first: str, second: str) -> bool:
     """Whether two well-formed texts can be shown to hold the same data, in the same order."""
-    return (len(first) > LARGE and _differ_only_in_wrapping(first, second)) or _have_same_events(first, second)
+    return (len(first) > _WORTH_A_PATTERN and _differ_only_in_wrapping(first, second)) or _have_same_events(first, second)
 
 
 def _differ_only_in_wrapping(first: str, second: str) -> bool:
