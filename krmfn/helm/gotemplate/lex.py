@@ -44,14 +44,13 @@ def codes(text: str) -> list[str]:
     return [code for inside, closing in found if closing and (code := code_of(inside))]
 
 
-def words(text: str) -> set[str]:
-    """The words within a text's actions, those in strings and fields too. It is a quick way to rule a text out."""
-    insides = {inside for inside, _ in _action_pattern("{{", "}}").findall(text)}
-    return words_of(" ".join(insides))
+def insides(text: str) -> list[str]:
+    """What stands between the delimiters of each action, once. Comments and an unclosed action count."""
+    return list(dict.fromkeys(inside for inside, _ in _action_pattern("{{", "}}").findall(text)))
 
 
 def words_of(code: str) -> set[str]:
-    """As `words`, for the code of one action."""
+    """The words in some code, those in strings and fields too. It is a quick way to rule it out."""
     return set(code.translate(_PUNCTUATION_AS_BLANKS).split())
 
 

@@ -1,7 +1,7 @@
 """Which of the watched functions a chart can call, told without running it."""
 
 import itertools
-from collections.abc import Iterable, Iterator, Mapping, Set
+from collections.abc import Collection, Iterable, Iterator, Mapping, Set
 from contextlib import suppress
 from functools import lru_cache
 from typing import Any, NamedTuple
@@ -39,6 +39,15 @@ class _Calls(NamedTuple):
     includes: frozenset[str]
 
 
+class _Lexed(NamedTuple):
+    """The actions of one file."""
+
+    # What stands within each, once.
+    insides: list[str]
+    # The words in those, a quick way to rule the file out.
+    words: set[str]
+
+
 class ChartScan:
     """One chart with one set of values. A file is parsed only if its words show that it may matter."""
 
@@ -46,8 +55,8 @@ class ChartScan:
         # With those of subcharts that are archives.
         self.files = dict(flattened(files))
         self._values = dict(values)
-        self._words: dict[str, set[str]] = {}
-        self._strings_by_template: dict[str, list[str]] = {}
+        self._lexed_by_file: dict[str, _Lexed] = {}
+        self._texts_by_file: dict[str, list[str]] = {}
         self._statements_by_file: dict[str, list[Statement]] = {}
         self._calls_by_name: dict[str, _Calls] = {}
 
@@ -65,7 +74,7 @@ class ChartScan:
     @cached
     def _functions_by_template(self) -> dict[str, frozenset[str]]:
         return {
-            name: _watched_in(lex.codes(to_text(self.files[name])))
+            name: _called_in(self.codes_of(name), WATCHED & words)
             for name, words in self._words_by_template.items()
             # What NOTES.txt prints is no part of the output.
             if words & WATCHED and ("define" in words or not name.endswith("/NOTES.txt"))
@@ -116,7 +125,7 @@ class ChartScan:
         # What an `include` or a `tpl` prints goes to its caller, which may compare it.
         if self._functions_through_tpl & CLOCK or any(self.mentions(name, _DEFINING) for name in readers):
             return True
-        codes = (code for name in readers for code in lex.codes(to_text(self.files[name])))
+        codes = (code for name in readers for code in self.codes_of(name))
         return not all(_only_prints_time(code) for code in codes if CLOCK & lex.functions(code))
 
     def tpl_actions(self, wanted: Set[str]) -> Iterator[lex.ActionSpan]:
@@ -125,43 +134,56 @@ class ChartScan:
         Files whose actions have none of the `wanted` words are passed over.
         """
         pending = _strings_in(self._values)
-        for name, content in self.files.items():
-            if not is_template(name):
-                if self._may_go_to_tpl(name):
-                    pending += _texts_for_tpl(name, content, wanted)
-            elif self.mentions(name, wanted):
-                pending += self._strings_with_actions(name)
+        for name in self._sources_for_tpl:
+            if self.mentions(name, wanted):
+                pending += self._texts_for_tpl(name)
         for text in pending:
             for action in lex.actions(text):
                 if action.is_closed and action.code:
                     yield action
                     pending += _templates_in_strings(action.code)
 
-    def _strings_with_actions(self, template: str) -> list[str]:
-        if template not in self._strings_by_template:
-            codes = lex.codes(to_text(self.files[template]))
-            self._strings_by_template[template] = [text for code in codes for text in _templates_in_strings(code)]
-        return self._strings_by_template[template]
+    @cached
+    def _sources_for_tpl(self) -> list[str]:
+        """The files of which some text could go to `tpl`."""
+        return [name for name in self.files if is_template(name) or self._may_go_to_tpl(name)]
 
-    def mentions(self, template: str, wanted: Set[str]) -> bool:
-        """Whether the actions of a template have any of these words."""
-        if len(wanted) == 1 and not any(word.encode() in self.files[template] for word in wanted):
-            # Searching for a single word is far quicker than lexing, and rules most templates out.
+    def _texts_for_tpl(self, name: str) -> list[str]:
+        """The texts with actions that a file could give to `tpl`."""
+        if name not in self._texts_by_file:
+            if is_template(name):
+                texts = [text for code in self.codes_of(name) for text in _templates_in_strings(code)]
+            else:
+                texts = _texts_in_file(name, self.files[name])
+            self._texts_by_file[name] = texts
+        return self._texts_by_file[name]
+
+    def mentions(self, name: str, wanted: Set[str]) -> bool:
+        """Whether the actions of a file have any of these words."""
+        if len(wanted) == 1 and not any(word.encode() in self.files[name] for word in wanted):
+            # Searching for a single word is far quicker than lexing, and rules most files out.
             return False
-        return bool(self._words_of(template) & wanted)
+        return not wanted.isdisjoint(self._lexed(name).words)
+
+    def codes_of(self, name: str) -> list[str]:
+        """The code of each of a file's actions, once."""
+        return [code for inside in self._lexed(name).insides if (code := lex.code_of(inside))]
 
     def templates_with_all(self, words: Set[str]) -> list[str]:
         """The templates whose actions have each of these words."""
         return [name for name, its_words in self._words_by_template.items() if its_words >= words]
 
-    def _words_of(self, template: str) -> set[str]:
-        if template not in self._words:
-            self._words[template] = lex.words(to_text(self.files[template]))
-        return self._words[template]
+    def _lexed(self, name: str) -> _Lexed:
+        if name not in self._lexed_by_file:
+            text = to_text(self.files[name])
+            readings = [text] if is_template(name) else _readings(text)
+            insides = [inside for reading in readings for inside in lex.insides(reading)]
+            self._lexed_by_file[name] = _Lexed(insides, lex.words_of(" ".join(insides)))
+        return self._lexed_by_file[name]
 
     @cached
     def _words_by_template(self) -> dict[str, set[str]]:
-        return {name: self._words_of(name) for name in self.files if is_template(name)}
+        return {name: self._lexed(name).words for name in self.files if is_template(name)}
 
     def _may_go_to_tpl(self, name: str) -> bool:
         path, content = own_path(name), self.files[name]
@@ -237,10 +259,12 @@ def _calls_in(codes: Iterable[str]) -> _Calls:
 def _watched_in(codes: Iterable[str]) -> frozenset[str]:
     """The watched functions that some actions call. Few mention any, and only those are cut into tokens."""
     distinct = set(codes)
-    mentioned = WATCHED & lex.words_of(" ".join(distinct))
-    return frozenset(
-        name for name in mentioned if any(name in code and name in lex.functions(code) for code in distinct)
-    )
+    return _called_in(distinct, WATCHED & lex.words_of(" ".join(distinct)))
+
+
+def _called_in(codes: Collection[str], functions: Iterable[str]) -> frozenset[str]:
+    """Those of the functions that the actions call, and do not only mention."""
+    return frozenset(name for name in functions if any(name in code and name in lex.functions(code) for code in codes))
 
 
 def _only_prints_time(code: str) -> bool:
@@ -274,16 +298,14 @@ def _templates_in_strings(code: str) -> list[str]:
     return [text for text in lex.strings(code) if "{{" in text] if "{{" in code else []
 
 
-def _texts_for_tpl(name: str, content: bytes, wanted: Set[str]) -> list[str]:
-    """The texts that a file other than a template could give to `tpl`, if its actions have a `wanted` word."""
-    if not any(word.encode() in content for word in wanted):
-        return []
-    text = to_text(content)
-    # A file may be parsed before it is run, and an action within a quoted string has its own quotes escaped.
-    readings = [text, text.replace('\\"', '"')] if '\\"' in text else [text]
-    if not any(lex.words(reading) & wanted for reading in readings):
-        return []
+def _texts_in_file(name: str, content: bytes) -> list[str]:
+    """The texts that a file other than a template could give to `tpl`."""
     if own_path(name) == "values.yaml":
         with suppress(Failure):
             return _strings_in(parse_values(content, name))
-    return readings
+    return _readings(to_text(content))
+
+
+def _readings(text: str) -> list[str]:
+    """A file may be parsed before it is run, and an action within a quoted string has its own quotes escaped."""
+    return [text, text.replace('\\"', '"')] if '\\"' in text else [text]

@@ -29,8 +29,8 @@ def shows_all_calls(scan: ChartScan, values: bytes) -> bool:
         return True
     if scan.functions and any(WATCHED & lex.functions(action.code) for action in scan.tpl_actions(WATCHED)):
         return False
-    decoding = (to_text(scan.files[name]) for name in scan.templates_with_all(_TPL_OF_ENCODED))
-    if any(lex.words_of(code) >= _TPL_OF_ENCODED for template in decoding for code in lex.codes(template)):
+    decoding = scan.templates_with_all(_TPL_OF_ENCODED)
+    if any(lex.words_of(code) >= _TPL_OF_ENCODED for template in decoding for code in scan.codes_of(template)):
         return False
     # A call for `tpl` can be put together from a string, as in `printf "{{ %s 8 }}" "randAlpha"`.
     value_texts = [values, *(content for name, content in scan.files.items() if own_path(name) == "values.yaml")]
@@ -43,6 +43,8 @@ def shows_all_calls(scan: ChartScan, values: bytes) -> bool:
 def _has_word(text: bytes, words: Set[str], after: tuple[bytes, ...]) -> bool:
     """Whether one of the words directly follows one of `after`, in a line that is no comment."""
     for word in words:
+        if word.encode() not in text:
+            continue
         for match in re.finditer(word.encode() + rb"\b", text):
             start = match.start()
             if text.endswith(after, 0, start):

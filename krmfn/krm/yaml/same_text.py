@@ -78,7 +78,9 @@ def _section(text: str, span: Span) -> str:
 
 def differ_only_in_layout(first: str, second: str) -> bool:
     """Whether two well-formed texts can be shown to hold the same data, in the same order."""
-    return (len(first) > _WORTH_A_PATTERN and _differ_only_in_wrapping(first, second)) or _have_same_events(first, second)
+    return (len(first) > _WORTH_A_PATTERN and _differ_only_in_wrapping(first, second)) or _have_same_events(
+        first, second
+    )
 
 
 def _differ_only_in_wrapping(first: str, second: str) -> bool:
