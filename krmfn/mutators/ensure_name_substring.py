@@ -7,9 +7,7 @@ from krmfn.krm.config import Config
 from krmfn.krm.context import Context, Step
 from krmfn.krm.fields.field_spec import FieldSpec, rewrite
 from krmfn.krm.kube.kinds import CRD
-from krmfn.krm.references.follow import follow, warn_of_collisions
 from krmfn.krm.references.kinds import EXPECTED_NAMES, LONGEST_NAME, NAME_LIMITS, full_kind
-from krmfn.krm.references.moves import Moves
 from krmfn.krm.references.places import Places
 from krmfn.krm.resource import Resource, is_kptfile
 from krmfn.krm.resource_list import ResourceList, each
@@ -44,6 +42,10 @@ class EnsureNameSubstring(Record):
         return name.removeprefix(self.substring) if self.edit_mode == "prepend" else name.removesuffix(self.substring)
 
     def __call__(self, resources: ResourceList, context: Context) -> None:
+        # A render loads these while helm runs.
+        from krmfn.krm.references.follow import follow, warn_of_collisions
+        from krmfn.krm.references.moves import Moves
+
         places = Places(resources)
         fixed = _FIXED_NAMES | context.read_by_renders
         changed = {}

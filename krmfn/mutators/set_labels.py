@@ -1,6 +1,7 @@
 """Set labels on resources, on their pods, and in the selectors that find those pods."""
 
 from collections.abc import Mapping
+from typing import TYPE_CHECKING
 
 from krmfn.base.record import Record
 from krmfn.base.tree import Path
@@ -9,9 +10,11 @@ from krmfn.krm.context import Context, Step
 from krmfn.krm.fields.field_spec import FieldSpec, map_at, put, set_located
 from krmfn.krm.kube.workloads import built_in_kind
 from krmfn.krm.references.pods import pods_of
-from krmfn.krm.references.relabel import Relabelling, relabel
 from krmfn.krm.resource import Resource
 from krmfn.krm.resource_list import ResourceList, each
+
+if TYPE_CHECKING:
+    from krmfn.krm.references.relabel import Relabelling
 
 # These gain the labels that the workload's pods get. A cluster lets none of them change, but for a
 # ReplicationController's.
@@ -27,6 +30,9 @@ class SetLabels(Record):
     additional_label_fields: tuple[FieldSpec, ...] = ()
 
     def __call__(self, resources: ResourceList, context: Context) -> None:
+        # A render loads this while helm runs.
+        from krmfn.krm.references.relabel import relabel
+
         labels = dict(sorted(self.labels.items()))
         if not labels:
             resources.warn("there are no labels to set; list some under `labels`", code="nothing-to-do")
@@ -42,7 +48,7 @@ class SetLabels(Record):
             if not resource.is_local_config:
                 self._label(resource, labels, plan)
 
-    def _label(self, resource: Resource, labels: dict[str, str], plan: Relabelling) -> None:
+    def _label(self, resource: Resource, labels: dict[str, str], plan: "Relabelling") -> None:
         def settable(at: Path) -> dict[str, str]:
             return {key: text for key, text in labels.items() if key not in plan.kept.get((resource, at), ())}
 

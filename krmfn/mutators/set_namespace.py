@@ -7,11 +7,8 @@ from krmfn.base.results import Failure, listed
 from krmfn.krm.annotations import UPSTREAM_IDENTIFIER
 from krmfn.krm.config import Config
 from krmfn.krm.context import Context, Step
-from krmfn.krm.references.follow import follow, warn_of_collisions
 from krmfn.krm.references.kinds import full_kind
-from krmfn.krm.references.moves import Moves
 from krmfn.krm.references.places import Place, Places
-from krmfn.krm.references.staying import items_that_stay, left_role_warnings
 from krmfn.krm.resource import Resource
 from krmfn.krm.resource_list import ResourceList
 
@@ -27,6 +24,11 @@ class SetNamespace(Record):
         return [] if self.namespace else [("namespace", "is empty; name the namespace to move to")]
 
     def __call__(self, resources: ResourceList, context: Context) -> None:
+        # A render loads these while helm runs.
+        from krmfn.krm.references.follow import follow, warn_of_collisions
+        from krmfn.krm.references.moves import Moves
+        from krmfn.krm.references.staying import items_that_stay, left_role_warnings
+
         places = Places(resources)
         deployed = [item for item in resources if item not in places.local_config]
         # To name a namespace is to ask for all that is in it.

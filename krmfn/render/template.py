@@ -20,7 +20,15 @@ from krmfn.render.rendered import Templated, Withheld
 if TYPE_CHECKING:
     from krmfn.render.withheld.suspects import Suspect
 
-_NEEDED_AFTER_HELM = ("hashlib", "krmfn.render.write")
+# By the rest of a render, and by the usual mutators.
+_NEEDED_AFTER_HELM = (
+    "difflib",
+    "hashlib",
+    "krmfn.krm.references.follow",
+    "krmfn.krm.references.relabel",
+    "krmfn.krm.references.staying",
+    "krmfn.render.write",
+)
 # The one watched function that varies in nothing but its order. Many charts mention it, and few reach it.
 _ONLY_ORDER = frozenset({"values"})
 

@@ -1,15 +1,17 @@
 """Cut a Go template into its actions, and an action into its tokens. All that reads templates starts here."""
 
 import re
-from collections.abc import Iterator
-from functools import lru_cache
+from collections.abc import Callable, Iterable, Iterator
+from functools import cache, lru_cache
 from typing import NamedTuple
+
+from krmfn.base.text import to_text
 
 STRING_PATTERN = r""""[^"\\\n]*(?:\\.[^"\\\n]*)*"|`[^`]*`|'(?:[^'\\\n]|\\.)*'"""
 _COMMENT = r"(?:-\s)?/\*.*?\*/(?:\s-)?"
 # What `actions` finds, as a pattern for Go, which has no atomic groups.
 ACTION_PATTERN_FOR_GO = rf"(?s)\{{\{{(?:{_COMMENT}|(?:{STRING_PATTERN}|.)*?)\}}\}}"
-_PUNCTUATION_AS_BLANKS = str.maketrans('(){}|=.,:"`\\', " " * 12)
+_PUNCTUATION_AS_BLANKS = bytes.maketrans(b'(){}|=.,:"`\\', b" " * 12)
 
 
 class ActionSpan(NamedTuple):
@@ -29,13 +31,30 @@ class ActionSpan(NamedTuple):
 
     def with_code(self, code: str) -> str:
         """Its text with other code, between the usual delimiters."""
-        return "{{" + (self.inside.replace(self.code, code, 1) if self.code else self.inside) + "}}"
+        return "{{" + _with_code(self.inside, code) + "}}"
 
 
 def actions(text: str, left: str = "{{", right: str = "}}") -> Iterator[ActionSpan]:
     """Each action of a template, comments included."""
     for match in _action_pattern(left, right).finditer(text):
         yield ActionSpan(match.start(), match.end(), match[1], bool(match[2]))
+
+
+def with_codes(text: str, words: Iterable[str], change: Callable[[str], str]) -> str:
+    """A template in which each closed action that holds one of `words` has the code that `change` gives for its own."""
+    present = [word for word in words if word in text]
+
+    @cache
+    def changed(inside: str) -> str:
+        is_meant = any(word in inside for word in present)
+        return "{{" + (_with_code(inside, change(code_of(inside))) if is_meant else inside) + "}}"
+
+    return _action_pattern("{{", "}}").sub(lambda match: changed(match[1]) if match[2] else match[0], text)
+
+
+def _with_code(inside: str, code: str) -> str:
+    old = code_of(inside)
+    return inside.replace(old, code, 1) if old else inside
 
 
 def codes(text: str) -> list[str]:
@@ -51,7 +70,8 @@ def insides(text: str) -> list[str]:
 
 def words_of(code: str) -> set[str]:
     """The words in some code, those in strings and fields too. It is a quick way to rule it out."""
-    return set(code.translate(_PUNCTUATION_AS_BLANKS).split())
+    # `str.translate` takes twenty times as long once a character is not ASCII.
+    return set(to_text(code.encode(errors="replace").translate(_PUNCTUATION_AS_BLANKS)).split())
 
 
 @lru_cache(maxsize=8)

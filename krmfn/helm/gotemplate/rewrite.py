@@ -104,12 +104,7 @@ class _Rewriter(CallRewriter):
             return code
 
     def template(self, text: str) -> str:
-        pieces, done = [], 0
-        for action in lex.actions(text):
-            if action.is_closed and self.mentions_word(action.inside):
-                pieces += [text[done : action.start], action.with_code(self.new_code(action.code))]
-                done = action.end
-        return "".join(pieces) + text[done:]
+        return lex.with_codes(text, self.words, self.new_code)
 
     def operand(self, head: str, fields: str) -> str:
         if head == "uuidv4" and self.is_recipe:

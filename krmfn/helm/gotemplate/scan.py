@@ -160,8 +160,9 @@ class ChartScan:
 
     def mentions(self, name: str, wanted: Set[str]) -> bool:
         """Whether the actions of a file have any of these words."""
-        if len(wanted) == 1 and not any(word.encode() in self.files[name] for word in wanted):
-            # Searching for a single word is far quicker than lexing, and rules most files out.
+        # Searching is quicker than lexing for a single word, or in a file that is no template and may be binary.
+        is_searched = name not in self._lexed_by_file and (len(wanted) == 1 or not is_template(name))
+        if is_searched and not any(word.encode() in self.files[name] for word in wanted):
             return False
         return not wanted.isdisjoint(self._lexed(name).words)
 

@@ -59,16 +59,10 @@ def with_tripwires(scan: ChartScan, rewritten: Mapping[str, bytes]) -> dict[str,
     changes = dict(rewritten)
     for name, content in scan.files.items():
         if is_template(name) and scan.calls_watched(name):
-            changes[name] = to_bytes(_with_failing_calls(to_text(rewritten.get(name, content))))
+            changes[name] = to_bytes(lex.with_codes(to_text(rewritten.get(name, content)), WATCHED, _failing))
     return changes
 
 
-def _with_failing_calls(template: str) -> str:
-    pieces, done = [], 0
-    for action in lex.actions(template):
-        if action.is_closed and WATCHED & lex.words_of(action.code):
-            # Whatever its arguments are, `fail` is an error only once it is reached.
-            tokens = ("fail" if token.partition(".")[0] in WATCHED else token for token in lex.tokens(action.code))
-            pieces += [template[done : action.start], action.with_code("".join(tokens))]
-            done = action.end
-    return "".join(pieces) + template[done:]
+def _failing(code: str) -> str:
+    """Whatever its arguments are, `fail` is an error only once it is reached."""
+    return "".join("fail" if token.partition(".")[0] in WATCHED else token for token in lex.tokens(code))

@@ -4,7 +4,6 @@ A name matters where a controller makes a label from it.
 """
 
 from collections.abc import Iterator
-from copy import deepcopy
 from typing import Any
 
 from krmfn.base.lazy import cached
@@ -29,6 +28,7 @@ from krmfn.krm.references.selectors import (
     replaced_values,
 )
 from krmfn.krm.resource import Resource
+from krmfn.krm.yaml.nodes import copy
 
 
 def follow_selectors(moves: Moves) -> tuple[dict[Resource, FieldChanges], list[Result]]:
@@ -231,6 +231,6 @@ def _set_values(changed: FieldChanges, selector: Selector, field: WrittenRequire
     holder: Any = selector.resource.peek(str(at[0]))
     for step in at[1:]:
         holder = holder[step]
-    earlier = changed.get((*at, "matchExpressions")) or deepcopy(holder.get("matchExpressions") or [])
+    earlier = changed.get((*at, "matchExpressions")) or copy(holder.get("matchExpressions") or [])
     expression = {"key": field.requirement.key, "operator": "In", "values": list(values)}
     changed[*at, "matchExpressions"] = [*earlier, expression]

@@ -160,9 +160,12 @@ class Document:
     def lacks(self, key: str, inner: str) -> bool:
         """Whether the lines alone show that a top-level map has no key `inner`. False if they cannot."""
         span = None if key in self._edits else (self._sections() or {}).get(key)
-        if span is not None and (key, inner) not in self._known:
+        return span is not None and all(self._lacks_line(key, span, name) for name in (inner, "<<"))
+
+    def _lacks_line(self, key: str, span: prefilter.Span, inner: str) -> bool:
+        if (key, inner) not in self._known:
             self._known[key, inner] = prefilter.lacks_key(self._text, span, inner)
-        return span is not None and bool(self._known[key, inner])
+        return bool(self._known[key, inner])
 
     def get(self, key: str) -> Any:
         """A key's data, to read or change; ABSENT if there is none."""

@@ -51,13 +51,13 @@ def may_have_anchor(text: str, span: Span) -> bool:
 
 
 def lacks_key(text: str, span: Span, key: str) -> bool:
-    """Whether the span is one key with a block map, and `key` is not among that map's keys."""
+    """Whether the span is one key with a block map, and `key`, which may be `<<`, is not written in that map."""
     body = re.compile(_BLOCK_MAP).match(text, *span)
-    if not body or not key or longest_word(key) != key:
+    if not body or not key or key not in (longest_word(key), "<<"):
         return False
     margin = "\n" + body[1]
     starts = tuple(margin + lead for lead in ("", '"', "'", "? "))
-    return not any(text.endswith(starts, 0, at) for word in (key, "<<") for at in _places(text, span, word))
+    return not any(text.endswith(starts, 0, at) for at in _places(text, span, key))
 
 
 def may_be_untidy(text: str, span: Span) -> bool:
