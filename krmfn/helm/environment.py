@@ -13,7 +13,7 @@ _FIXED = {
     "KUBECACHEDIR": os.path.join(os.devnull, "none"),
     "TZ": "UTC",
     # helm lives for a fraction of a second, and spends a quarter of it collecting garbage.
-    "GOGC": "400",
+    "GOGC": "800",
 }
 # helm itself fetches nothing, but a version manager's wrapper may fetch helm.
 _NETWORK = (

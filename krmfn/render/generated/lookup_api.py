@@ -33,7 +33,7 @@ class LookupApi:
     ) -> None:
         self.capabilities, self.call, self.earlier = capabilities, call, earlier
         # By API version.
-        self.kinds: dict[str, _Kinds] = {name: {} for name in capabilities["APIVersions"] if name.count("/") < 2}
+        self.kinds: dict[str, _Kinds] = {"v1": {}}
         for api_version, kind in further_kinds:
             self.kinds.setdefault(api_version, {})[kind] = True
         resources = [*rendered, *earlier.values()]
@@ -67,7 +67,7 @@ class LookupApi:
         return built_in | self.kinds.get(api_version, {})
 
     def _discovery(self, root: str) -> dict[str, Any]:
-        """helm 4 asks twice: first for `.Capabilities`, and then to map the kinds that it has rendered."""
+        """helm 4 asks first for `.Capabilities`, and then once more for each resource, to map its kind."""
         if root in self._discovered_roots:
             served = {api_version: self._kinds_of(api_version) for api_version in self.kinds}
         else:
