@@ -21,6 +21,12 @@ from tests.support.public import FETCHED, find
 
 _PEER = "`helm template`, in turn", "all ten, committed"
 _KPT_PAIRS = 3
+# kpt copies comments and the order of fields onto each resource that comes back with the id that it was given.
+# krmfn's output is new and has none, so only a step that drops them leaves kpt the same work.
+_IDLE_STEPS = {
+    "kpt, with `cat` as its step": "cat",
+    "kpt, with a step that only drops its ids": "grep -vF -e config.k8s.io/id: -e internal.config.kubernetes.io/id:",
+}
 
 
 class Package:
@@ -83,11 +89,12 @@ def rows(charts: Path, folder: Path, krmfn: str) -> Iterator[str]:
     yield measured("`render`, one value changed", 0.5, package.krmfn("render"), is_changed=True)
     yield measured("`diff`, one value changed", 0.6, package.krmfn("diff", "--against", "main"), is_changed=True)
 
-    with_cat = Path(shutil.copytree(package.top, folder / "daily-cat", ignore=shutil.ignore_patterns(".git")))
-    (with_cat / "Kptfile").write_text(kptfile([{"exec": "cat"}]))
-    ours, theirs = package.kpt_render(package.top), package.kpt_render(with_cat)
-    times = paired([ours], [theirs], folder, _KPT_PAIRS, prints_resources=False)
-    yield row("under `kpt fn render`, warm", "kpt, with `cat` as its step", _PEER[1], None, *times)
+    copy = Path(shutil.copytree(package.top, folder / "daily-copy", ignore=shutil.ignore_patterns(".git")))
+    for peer, step in _IDLE_STEPS.items():
+        (copy / "Kptfile").write_text(kptfile([{"exec": step}]))
+        ours, theirs = package.kpt_render(package.top), package.kpt_render(copy)
+        times = paired([ours], [theirs], folder, _KPT_PAIRS, prints_resources=False)
+        yield row("under `kpt fn render`, warm", peer, _PEER[1], None, *times)
 
 
 if __name__ == "__main__":
