@@ -19,6 +19,16 @@ def test_actions_end_where_go_ends_them(text, codes):
     assert lex.codes(text) == codes
 
 
+def test_only_closed_actions_with_a_wanted_word_get_new_code():
+    text = "keys {{- keys .a -}} {{ .b }} {{/* keys */}} {{- keys .a -}} {{ keys"
+    changed = "keys {{- KEYS .A -}} {{ .b }} {{/* keys */}} {{- KEYS .A -}} {{ keys"
+    assert lex.with_codes(text, {"keys", "now"}, str.upper) == changed
+
+
+def test_words_are_found_beside_any_other_character():
+    assert lex.words_of('é (now|date "\udcff") .a.b') == {"é", "now", "date", "?", "a", "b"}
+
+
 def test_fields_variables_and_strings_are_no_functions():
     assert lex.functions('date "now" (now.Add $keys.now .Values.lookup) | quote') == {"date", "now", "quote"}
 

@@ -9,7 +9,7 @@ from krmfn.base.results import Failure
 from krmfn.krm.io.read import read_stream
 from krmfn.krm.io.same_data import keys_to_compare, same_data
 from krmfn.krm.io.schema_notes import SchemaNotes
-from krmfn.krm.resource import Resource
+from krmfn.krm.resource import Resource, document
 from krmfn.krm.yaml import same_text
 from krmfn.krm.yaml.compare import same
 from krmfn.krm.yaml.document import LARGE
@@ -95,6 +95,36 @@ def test_a_pending_edit_counts():
     old, new = Resource(crd("  a: 1\n")), Resource(crd("  a: 1\n"))
     new.labels["team"] = "web"
     assert keys_to_compare(old, new) == ["metadata"] and not same_data(old, new)
+
+
+def test_an_edit_that_gives_the_old_data_is_never_written():
+    old, new = Resource(crd("  a: 1\n", head=HEAD + "  labels: {team: web}\n")), Resource(crd("  a: 1\n"))
+    new.labels["team"] = "web"
+    assert keys_to_compare(old, new) == []
+    assert "team" not in document(new).base_text and "team: web" in new.text
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "edit", "expected"),
+    [
+        ("a: {x: 1}\nb: 2\n", "a: {}\nb: 3\n", lambda item: item["a"].update(x=1), False),
+        ("a: {x: 1}\n", "a: {}\n", lambda item: item["a"].update(x="1"), False),
+        ("a: {x: 1}\n", "a: {}\n", lambda item: item["a"].update(x=True), False),
+        ("a: {x: 1, y: 2}\n", "a: {y: 2}\n", lambda item: item["a"].update(x=1), True),
+        ("a: 1\nb: 2\n", "a: 1\n", lambda item: item.update(b=2), True),
+        ("a: 1\n", "a: 1\n", lambda item: item.update(b=None), False),
+        ("a: 1\n", "a: 1\nb: 2\n", lambda item: item.update(b=None), False),
+        ("a: 1\n", "a: 1\nb: 2\n", lambda item: item.pop("b"), True),
+        ("a: 1\nb: 2\n", "a: 1\nb: 2\n", lambda item: item.pop("b"), False),
+        # The alias keeps the value that it had before the edit.
+        ("a: &n {x: 1}\nb: *n\n", "a: &n {x: 2}\nb: *n\n", lambda item: item["a"].update(x=1), False),
+        ("a: &n {x: 1}\nb: *n\n", "a: {x: 2}\nb: {x: 1}\n", lambda item: item["a"].update(x=1), True),
+    ],
+)
+def test_pending_edits_are_compared_as_their_text_would_be(old, new, edit, expected):
+    before, after = Resource(HEAD + old), Resource(HEAD + new)
+    edit(after)
+    assert same_data(before, after) == expected
 
 
 def test_what_kpt_does_to_a_crd_needs_no_parser(monkeypatch):
