@@ -17,10 +17,11 @@ from krmfn.package.previous import Previous
 from krmfn.release.model import Release
 from krmfn.release.values import Values
 from krmfn.render.cache.output import OutputCache
+from krmfn.render.cache.read import cached_output
 from krmfn.render.filter import Filter
 from krmfn.render.inputs import load_chart, load_values, with_defaults
 from krmfn.render.rendered import Rendered
-from krmfn.render.secrets import spared_output, with_stable_secrets
+from krmfn.render.secrets import with_stable_secrets
 from krmfn.render.template import helm_call, template
 from krmfn.render.tools import Tools
 
@@ -50,9 +51,7 @@ def render_release(
         return Filter(release, (*known_crds, crds_among(manifests)))
 
     cache = OutputCache(tools.cache, templater)
-    output, stable = cache.read(), None
-    if output is None and (spared := spared_output(cache.sealed, templater, release, previous, filter_for)):
-        output, stable = spared
+    output, stable = cached_output(cache, templater, release, previous, filter_for)
     if output is None:
         may_cache_secrets = release.filter.secrets != "sops"
         output = template(templater, cache, may_cache_secrets, was_fixed=previous.generated_nothing)

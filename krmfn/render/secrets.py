@@ -1,8 +1,6 @@
 """The stage that keeps a release's generated values, and then treats its Secrets as `secrets` says."""
 
-from collections.abc import Callable, Sequence
 
-from krmfn.helm.output import Manifest
 from krmfn.helm.template import Templater
 from krmfn.krm.resource import is_encrypted
 from krmfn.package.lock import Generated
@@ -14,27 +12,6 @@ from krmfn.render.filter import Filter
 from krmfn.render.generated.stable import Stable
 from krmfn.render.rendered import Templated
 from krmfn.sops.program import Sops
-
-
-def spared_output(
-    cache: SealedCache,
-    templater: Templater,
-    release: Release,
-    previous: Previous,
-    filter_for: Callable[[Sequence[Manifest]], Filter],
-) -> tuple[Templated, Stable] | None:
-    """helm's output and what `with_stable_secrets` makes of it, if the cache and the earlier output can tell both."""
-    if not cache.has_entries or previous.entry is None or previous.is_never_merged:
-        return None
-    from krmfn.render.cache.with_holes import read_with_holes
-    from krmfn.render.generated.keep import with_lasting_warnings
-
-    found = read_with_holes(cache, templater, previous, filter_for)
-    if found is None:
-        return None
-    output, stable = found
-    stable = with_lasting_warnings(stable, filter_for(output.manifests).keeps, release.id)
-    return output, stable.replace(generated=previous.entry.generated)
 
 
 def with_stable_secrets(
