@@ -13,7 +13,7 @@ from krmfn.krm.references.earlier_runs import note_move
 from krmfn.krm.references.find_names import Name, Text, names_in, plurals_of
 from krmfn.krm.references.follow_selectors import follow_selectors
 from krmfn.krm.references.kinds import SEALED_SECRET, full_kind, is_custom
-from krmfn.krm.references.mentions import Mentions
+from krmfn.krm.references.mentions import followed_text
 from krmfn.krm.references.moves import Moves, Target, Wanted
 from krmfn.krm.references.name_table import DEFAULTED_FIELDS, ISSUER_ANNOTATIONS, NEEDS_GRANT
 from krmfn.krm.references.places import DEPENDS_ON, Place
@@ -84,13 +84,12 @@ class _NameFollower:
 
     def __init__(self, moves: Moves, resource: Resource, is_seen: bool) -> None:
         self.moves, self.resource, self.is_seen = moves, resource, is_seen
-        self.mentions = Mentions(moves, resource)
         self.warnings: list[Result] = []
 
     def changes(self, plurals: dict[str, str]) -> FieldChanges:
         """The new value of each field that must change. `plurals` is as for `names_in`."""
         changes: FieldChanges = {}
-        for field in names_in(self.resource, plurals, self.mentions.words):
+        for field in names_in(self.resource, plurals, self.moves.words_for(self.resource)):
             if isinstance(field, Name):
                 changes.update(self._name_changes(field))
             elif field.path[0] != "metadata" and is_secret(self.resource):
@@ -140,14 +139,13 @@ class _NameFollower:
 
     def _followed_text(self, field: Text) -> str:
         """The new text of a field. What cannot follow gets a warning."""
-        text = self.mentions.followed(field)
-        if self.mentions.parted:
-            self._warn_of_parting(field.path, self.mentions.parted[0])
-        if self.mentions.split:
-            namespace = self.mentions.split[0]
-            cause = f"this names the namespace {namespace}, which only some of the pods leave"
+        followed = followed_text(self.moves, self.resource, field)
+        if followed.parted:
+            self._warn_of_parting(field.path, followed.parted[0])
+        if followed.split:
+            cause = f"this names the namespace {followed.split[0]}, which only some of the pods leave"
             self._warn(field.path, f"{cause}; correct it, or let the step move all of them")
-        return text
+        return followed.text
 
     def _secret_changes(self, field: Text) -> Iterator[tuple[Path, str]]:
         """The change to one value of a Secret.
@@ -175,7 +173,7 @@ class _NameFollower:
         spans = ((found.end(), found[1][0]) for found in re.finditer(rb"\x82([\x01-\x7f])", der))
         hosts = (der[start : start + length].decode("latin-1") for start, length in spans)
         called = (host for host in hosts if ".svc" in host and host.partition(".")[0] in self.moves.called_services)
-        return any(self.mentions.followed(Text((), host, None)) != host for host in called)
+        return any(followed_text(self.moves, self.resource, Text((), host, None)).text != host for host in called)
 
     def _defaulted_names(self) -> Iterator[tuple[Path, str]]:
         """The value for a field that was left out, if its default no longer names the target."""

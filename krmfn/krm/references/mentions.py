@@ -6,6 +6,7 @@ A word counts only if it is the name of an item, and stands where a reference wo
 import re
 from collections.abc import Sequence
 
+from krmfn.base.record import Record
 from krmfn.krm.fields.field_spec import values
 from krmfn.krm.references.find_names import Text
 from krmfn.krm.references.moves import Moves, Target, Wanted
@@ -41,19 +42,32 @@ _USER = re.compile(r"(?::[^\s/@]*)?@")
 _CONTEXT_LENGTH = 300
 
 
-class Mentions:
-    """Rewrites the texts of one resource."""
+class FollowedText(Record):
+    """A text with all that it mentions at its new place, and what could not follow."""
+
+    text: str
+    # What it names without a namespace, in a way that cannot follow it to another.
+    parted: Sequence[Target] = ()
+    # The namespaces that it names, and that only some of their pods leave.
+    split: Sequence[str] = ()
+
+
+def followed_text(moves: Moves, referrer: Resource, field: Text) -> FollowedText:
+    """What becomes of one of the referrer's texts."""
+    rewriter = _Rewriter(moves, referrer)
+    text = rewriter.followed(field)
+    return FollowedText(text=text, parted=rewriter.parted, split=rewriter.split)
+
+
+class _Rewriter:
+    """Rewrites one text, and collects what a `FollowedText` reports."""
 
     def __init__(self, moves: Moves, referrer: Resource) -> None:
         self.moves, self.referrer, self.words = moves, referrer, moves.words_for(referrer)
-        # What the last text names without a namespace, in a way that cannot follow it to another.
         self.parted: list[Target] = []
-        # The namespaces that the last text names, and that only some of their pods leave.
         self.split: list[str] = []
 
     def followed(self, field: Text) -> str:
-        """The text, with all that it mentions at its new place."""
-        self.parted, self.split = [], []
         text = field.text
         if field.form == "hosts of" and "/" in text:
             namespace, _, host = text.partition("/")
