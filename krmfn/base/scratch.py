@@ -27,7 +27,7 @@ def scratch_folder() -> Iterator[str]:
         yield folder
 
 
-def write_files(files: Mapping[str, bytes], folder: str) -> None:
+def fill_folder(files: Mapping[str, bytes], folder: str) -> None:
     """Write files, by their relative paths, into a temporary folder. Raises OSError."""
     for parent in {os.path.dirname(path) for path in files}:
         os.makedirs(os.path.join(folder, parent), exist_ok=True)

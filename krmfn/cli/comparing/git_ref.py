@@ -9,7 +9,7 @@ from typing import NamedTuple
 from krmfn.base import limits, process
 from krmfn.base.git import batch_objects, run_git
 from krmfn.base.results import Failure
-from krmfn.base.scratch import write_files
+from krmfn.base.scratch import fill_folder
 from krmfn.base.text import to_bytes, to_text
 from krmfn.krm.disk import krmignore
 from krmfn.krm.disk.listing import KPTFILE, SUFFIXES
@@ -80,7 +80,7 @@ class Commit:
 
     def _write(self, files: Sequence[_Entry], destination: str) -> None:
         contents = zip(files, self._contents(files), strict=True)
-        write_files({entry.path: content for entry, content in contents if content is not None}, destination)
+        fill_folder({entry.path: content for entry, content in contents if content is not None}, destination)
 
     def paths(self) -> list[str]:
         """The paths of all its files."""

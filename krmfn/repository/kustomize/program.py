@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from krmfn.base import limits, process
 from krmfn.base.programs import find_programs
 from krmfn.base.results import Failure
-from krmfn.base.scratch import write_files
+from krmfn.base.scratch import fill_folder
 from krmfn.base.single_flight import SingleFlight
 from krmfn.krm.context import Settings
 from krmfn.repository.kustomize.copy import COPY_ROOT, BuildCopy
@@ -41,7 +41,7 @@ class Program:
         started = time.monotonic()
         try:
             folder = tempfile.mkdtemp(prefix="kustomize-", dir=self._scratch)
-            write_files(copy.files, folder)
+            fill_folder(copy.files, folder)
         except OSError as error:
             raise Failure(f"cannot write to the temporary folder: {error.strerror}; name another in TMPDIR") from None
         try:

@@ -7,7 +7,7 @@ import tempfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from krmfn.base.results import Failure
-from krmfn.base.scratch import write_files
+from krmfn.base.scratch import fill_folder
 from krmfn.base.tree import merged
 from krmfn.dialects.common.checkouts import LeftOut
 from krmfn.krm.disk.read import Folder
@@ -147,7 +147,7 @@ def _merged_yaml(earlier: bytes, later: bytes, path: str) -> bytes:
 def _written(files: Mapping[str, bytes], scratch: str) -> Folder:
     top = tempfile.mkdtemp(dir=scratch)
     try:
-        write_files(files, top)
+        fill_folder(files, top)
     except OSError as error:
         path = os.path.relpath(error.filename or top, top)
         raise Failure(f"cannot copy a file to {path}: {error.strerror}; give it another place") from None
