@@ -7,7 +7,8 @@ from krmfn.krm.config import Config
 from krmfn.krm.context import Context, Step
 from krmfn.krm.fields.field_spec import FieldSpec, rewrite
 from krmfn.krm.kube.kinds import CRD
-from krmfn.krm.references.kinds import EXPECTED_NAMES, LONGEST_NAME, NAME_LIMITS, full_kind
+from krmfn.krm.kube.operators import full_kind
+from krmfn.krm.references.kinds import EXPECTED_NAMES, LONGEST_NAME, NAME_LIMITS
 from krmfn.krm.references.places import Places
 from krmfn.krm.resource import Resource, is_kptfile
 from krmfn.krm.resource_list import ResourceList, each

@@ -7,7 +7,7 @@ from krmfn.base.results import Failure, listed
 from krmfn.krm.annotations import UPSTREAM_IDENTIFIER
 from krmfn.krm.config import Config
 from krmfn.krm.context import Context, Step
-from krmfn.krm.references.kinds import full_kind
+from krmfn.krm.kube.operators import full_kind
 from krmfn.krm.references.places import Place, Places
 from krmfn.krm.resource import Resource
 from krmfn.krm.resource_list import ResourceList

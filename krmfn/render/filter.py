@@ -8,13 +8,13 @@ from krmfn.base.results import Failure, Result, listed, notice, suggest, warning
 from krmfn.helm.output import Manifest
 from krmfn.krm.kube.helm_hooks import INSTALL_HOOKS, TEST_HOOKS, has_keep_policy, hooks_of
 from krmfn.krm.kube.kinds import Scopes
+from krmfn.krm.kube.scopes import guess_warning, is_guessed_namespaced, is_known_as_namespaced
 from krmfn.krm.kube.secrets import filled_keys, is_secret
 from krmfn.krm.resource import Resource
 from krmfn.krm.select.kpt import Selector, selected
 from krmfn.krm.yaml.scalars import as_text
 from krmfn.package.package import CrdSet
 from krmfn.release.model import Release
-from krmfn.render.scopes import guess_warning, is_guessed_namespaced, is_known_as_namespaced
 
 _KEEP_ANNOTATIONS = {
     "cli-utils.sigs.k8s.io/on-remove": "keep",

@@ -5,10 +5,10 @@ from collections.abc import Iterable, Sequence
 from krmfn.base.results import warning
 from krmfn.helm.output import Manifest, id_of
 from krmfn.krm.kube.kinds import CRD, Scopes, may_be_cluster_scoped
+from krmfn.krm.kube.scopes import guess_warning, is_guessed_namespaced, is_known_as_namespaced
 from krmfn.krm.resource import Resource
 from krmfn.package.owner import owner_of
 from krmfn.render.rendered import ConfigRender, Rendered
-from krmfn.render.scopes import guess_warning, is_guessed_namespaced, is_known_as_namespaced
 
 
 def reconcile(configs: Sequence[ConfigRender], staying: Iterable[Resource]) -> list[ConfigRender]:

@@ -1,6 +1,5 @@
 """The stage that keeps a release's generated values, and then treats its Secrets as `secrets` says."""
 
-
 from krmfn.helm.template import Templater
 from krmfn.krm.resource import is_encrypted
 from krmfn.package.lock import Generated

@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 from krmfn.base.tree import Path
 from krmfn.krm.fields.field_spec import located
 from krmfn.krm.kube.kinds import CRD
-from krmfn.krm.references.kinds import full_kind, is_policy_or_config
+from krmfn.krm.kube.operators import full_kind
+from krmfn.krm.references.kinds import is_policy_or_config
 from krmfn.krm.references.moves import Wanted
 from krmfn.krm.references.name_table import (
     ANNOTATIONS,

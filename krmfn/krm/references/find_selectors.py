@@ -7,7 +7,8 @@ from typing import Any
 from krmfn.base.tree import Path, dig
 from krmfn.krm.fields.field_spec import located
 from krmfn.krm.kube.kinds import CRD
-from krmfn.krm.references.kinds import POD_NAME, RUNTIME_LABELS, is_custom, is_policy_or_config
+from krmfn.krm.kube.operators import is_custom
+from krmfn.krm.references.kinds import POD_NAME, RUNTIME_LABELS, is_policy_or_config
 from krmfn.krm.references.places import Places
 from krmfn.krm.references.pods import last_key, maps_mentioning
 from krmfn.krm.references.selector_table import (

@@ -8,11 +8,11 @@ from krmfn.base.text import from_base64, to_base64
 from krmfn.base.tree import Path, dotted
 from krmfn.krm.context import Context
 from krmfn.krm.fields.field_spec import FieldChanges, set_located
+from krmfn.krm.kube.operators import SEALED_SECRET, full_kind, is_custom
 from krmfn.krm.kube.secrets import ENCODED, is_secret
 from krmfn.krm.references.earlier_runs import note_move
 from krmfn.krm.references.find_names import Name, Text, names_in, plurals_of
 from krmfn.krm.references.follow_selectors import follow_selectors
-from krmfn.krm.references.kinds import SEALED_SECRET, full_kind, is_custom
 from krmfn.krm.references.mentions import followed_text
 from krmfn.krm.references.moves import Moves, Target, Wanted
 from krmfn.krm.references.name_table import DEFAULTED_FIELDS, ISSUER_ANNOTATIONS, NEEDS_GRANT

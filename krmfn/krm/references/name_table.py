@@ -5,7 +5,7 @@ from functools import lru_cache
 from typing import Literal, NamedTuple
 
 from krmfn.krm.kube.kinds import CRD
-from krmfn.krm.references.kinds import (
+from krmfn.krm.kube.operators import (
     ARGO,
     CERT_MANAGER,
     EXTERNAL_SECRETS,

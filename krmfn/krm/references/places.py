@@ -6,15 +6,9 @@ from typing import NamedTuple
 from krmfn.base.lazy import cached
 from krmfn.krm.annotations import OWNER
 from krmfn.krm.kube.kinds import Scopes
-from krmfn.krm.references.kinds import (
-    OPERATOR_KINDS,
-    POD_LABELS,
-    full_kind,
-    is_custom,
-    is_namespaced,
-    is_policy_or_config,
-    is_system_namespace,
-)
+from krmfn.krm.kube.operators import OPERATOR_KINDS, full_kind, is_custom
+from krmfn.krm.kube.scopes import is_namespaced_as_written
+from krmfn.krm.references.kinds import POD_LABELS, is_policy_or_config, is_system_namespace
 from krmfn.krm.references.pods import Pods, pods_of
 from krmfn.krm.resource import Resource, document, is_krmfn_kind
 from krmfn.krm.resource_list import ResourceList, everything
@@ -65,7 +59,7 @@ class Places(dict[Resource, Place]):
         self.home = stated.pop() if len(stated) == 1 else "default"
 
     def _read(self, item: Resource, scopes: Scopes) -> None:
-        self[item] = Place(item.namespace if is_namespaced(item, scopes) else None, item.name)
+        self[item] = Place(item.namespace if is_namespaced_as_written(item, scopes) else None, item.name)
         self.kinds[item] = full_kind(item)
         annotations = document(item).peek("metadata", "annotations")
         if isinstance(annotations, dict):

@@ -3,8 +3,9 @@
 from typing import Any, NamedTuple
 
 from krmfn.base.tree import Path, dig
+from krmfn.krm.kube.operators import ARGO, full_kind, is_custom
 from krmfn.krm.kube.workloads import POD_TEMPLATES
-from krmfn.krm.references.kinds import ARGO, POD_LABELS, full_kind, is_custom, is_policy_or_config
+from krmfn.krm.references.kinds import POD_LABELS, is_policy_or_config
 from krmfn.krm.resource import Resource, document
 
 _TEMPLATES = {**POD_TEMPLATES, f"Rollout.{ARGO}": "spec/template"}

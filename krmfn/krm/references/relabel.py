@@ -10,8 +10,9 @@ from krmfn.base.lazy import cached
 from krmfn.base.results import Result
 from krmfn.base.tree import Path, dotted
 from krmfn.krm.fields.field_spec import FieldChanges
+from krmfn.krm.kube.operators import full_kind
 from krmfn.krm.references.find_selectors import selectors_in, text_selectors_in
-from krmfn.krm.references.kinds import OPERATOR_DOMAINS, full_kind, is_system_namespace
+from krmfn.krm.references.kinds import OPERATOR_DOMAINS, is_system_namespace
 from krmfn.krm.references.places import Places
 from krmfn.krm.references.selector_table import ANY_KIND
 from krmfn.krm.references.selectors import (

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from krmfn.krm.references.kinds import GATEWAY, ISTIO, PROMETHEUS, full_kinds
+from krmfn.krm.kube.operators import GATEWAY, ISTIO, PROMETHEUS, full_kinds
 
 POD = "Pod"
 ANY_KIND = "*"

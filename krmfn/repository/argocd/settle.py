@@ -4,8 +4,8 @@ from collections.abc import Collection, Sequence
 
 from krmfn.base.results import Result, listed, warning
 from krmfn.krm.kube.kinds import Scopes
+from krmfn.krm.kube.scopes import is_guessed_namespaced, is_known_as_namespaced
 from krmfn.krm.resource import Identity, Resource, identity, is_encrypted
-from krmfn.render.scopes import is_guessed_namespaced, is_known_as_namespaced
 from krmfn.repository.argocd.declaration import Unsettled
 from krmfn.repository.model import Application, Output
 

@@ -1,7 +1,8 @@
-"""Whether a resource that a chart prints has a namespace: by its CRD, by the table of operators, or by a guess."""
+"""Whether a kind is namespaced: by the tables, by its CRD, or by a guess."""
 
 from krmfn.base.results import Result, warning
 from krmfn.krm.kube.kinds import BUILT_IN, Scopes
+from krmfn.krm.kube.operators import OPERATOR_KINDS, full_kind
 from krmfn.krm.resource import Resource
 
 # These well-known kinds describe a cluster, and stand in a namespace.
@@ -21,16 +22,22 @@ _NAMESPACED_DESPITE_NAME = (
 
 def is_known_as_namespaced(resource: Resource, scopes: Scopes) -> bool | None:
     """Whether its kind is namespaced. None if it is not built in, no common operator's, and not among `scopes`."""
-    if (resource.group, resource.kind) not in BUILT_IN:
-        from krmfn.krm.references.kinds import OPERATOR_KINDS, full_kind
+    known = _in_tables(resource)
+    return scopes.is_namespaced(resource) if known is None else known
 
-        if (kind := full_kind(resource)) in OPERATOR_KINDS:
-            return OPERATOR_KINDS[kind]
-    return scopes.is_namespaced(resource)
+
+def is_namespaced_as_written(resource: Resource, scopes: Scopes) -> bool:
+    """The rule for resources that are already in their places: a kind that no table has is if it has a namespace."""
+    known = _in_tables(resource)
+    return bool(resource.namespace or scopes.is_namespaced(resource)) if known is None else known
+
+
+def _in_tables(resource: Resource) -> bool | None:
+    return BUILT_IN.get((resource.group, resource.kind), OPERATOR_KINDS.get(full_kind(resource)))
 
 
 def is_guessed_namespaced(kind: str) -> bool:
-    """Whether an unknown kind is taken to be namespaced."""
+    """The rule for an unknown kind that is yet to be given its namespace, as a chart's output is."""
     # An API server drops the namespace of a cluster-scoped object, but puts one that has none in the wrong place.
     return kind in _NAMESPACED_DESPITE_NAME or not kind.startswith("Cluster")
 
