@@ -21,8 +21,9 @@ from krmfn.krm.references.selector_table import (
     SELECTOR_FIELDS,
     SELECTOR_KEYS,
 )
-from krmfn.krm.references.selectors import Query, Requirement, Selector, WrittenRequirement
+from krmfn.krm.references.selectors import Query, Selector, WrittenRequirement
 from krmfn.krm.resource import Resource
+from krmfn.krm.select.labels import Requirement
 from krmfn.krm.yaml.scalars import as_text
 
 _WITHOUT_SELECTORS = (CRD, "ClusterRoleBinding", "ConfigMap", "Role", "RoleBinding", "Secret", "ServiceAccount")

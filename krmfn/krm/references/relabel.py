@@ -18,7 +18,6 @@ from krmfn.krm.references.selector_table import ANY_KIND
 from krmfn.krm.references.selectors import (
     LabelIndex,
     Query,
-    Requirement,
     Selector,
     changes_for,
     described,
@@ -28,6 +27,7 @@ from krmfn.krm.references.selectors import (
 )
 from krmfn.krm.resource import Resource
 from krmfn.krm.resource_list import ResourceList
+from krmfn.krm.select.labels import Requirement
 
 # Why a selector cannot follow, and the cure.
 _CURE_IF_OPTED_OUT = "set includeSelectors to change both"

@@ -14,23 +14,11 @@ from krmfn.krm.references.selector_table import (
     POD,
 )
 from krmfn.krm.resource import Resource, document
+from krmfn.krm.select.labels import Requirement
 from krmfn.krm.yaml.scalars import as_text
 
 # A label's value or a namespace, before and after a step. None: there is none.
 OldAndNew = tuple[str | None, str | None]
-
-
-class Requirement(NamedTuple):
-    """One condition of a selector. An entry of `matchLabels` has the operator `In`."""
-
-    key: str
-    operator: str
-    values: tuple[str, ...]
-
-    def is_met(self, labels: Mapping[str, str]) -> bool:
-        if self.operator in ("Exists", "DoesNotExist"):
-            return (self.key in labels) == (self.operator == "Exists")
-        return (labels.get(self.key) in self.values) == (self.operator == "In")
 
 
 class WrittenRequirement(NamedTuple):

@@ -1,8 +1,6 @@
 """Choosing resources as kustomize's `target` does."""
 
-import re
 from collections.abc import Mapping
-from functools import lru_cache
 from typing import Any
 
 from krmfn.base.go_regex import compiled, regex_faults
@@ -10,6 +8,7 @@ from krmfn.base.record import Record
 from krmfn.base.results import Failure
 from krmfn.krm.kube.kinds import BUILT_IN
 from krmfn.krm.resource import Resource, is_kptfile
+from krmfn.krm.select.labels import parse_selector
 from krmfn.krm.yaml.dump import inline
 from krmfn.krm.yaml.scalars import as_text
 
@@ -46,7 +45,7 @@ class Target(Record):
                 faults += regex_faults(**{field: value})
                 continue
             try:
-                _requirements(value)
+                parse_selector(value)
             except Failure as failure:
                 faults.append((field, str(failure)))
         return faults
@@ -70,27 +69,5 @@ def _fits(pattern: str, text: str) -> bool:
 
 
 def _satisfies(pairs: Mapping[str, Any], selector: str) -> bool:
-    return all(
-        (key in pairs and (values is None or as_text(pairs[key]) in values)) == wanted
-        for key, values, wanted in _requirements(selector)
-    )
-
-
-@lru_cache(maxsize=4096)
-def _requirements(selector: str) -> list[tuple[str, list[str] | None, bool]]:
-    """A Kubernetes label selector as: a key, its values (None for any), and whether a resource must have them."""
-    requirement = re.compile(
-        r"\s*+(?:!\s*+(?P<absent>[\w./-]++)|(?P<key>[\w./-]++)\s*+"
-        r"(?:(?P<sign>!=|==?)(?P<value>[^,=!()]*+)|(?P<word>in|notin)\s*+\((?P<values>[^()]*+)\))?)\s*+(?:,(?!\Z)|\Z)"
-    )
-    requirements, at = [], 0
-    while at < len(selector):
-        match = requirement.match(selector, at)
-        if not match:
-            raise Failure("is no label selector; write it as in `app=web,tier!=db,env in (dev, test),!canary`")
-        listed = match["value"] if match["sign"] else match["values"]
-        values = None if listed is None else [value.strip() for value in listed.split(",")]
-        wanted = not (match["absent"] or match["sign"] == "!=" or match["word"] == "notin")
-        requirements.append((match["absent"] or match["key"], values, wanted))
-        at = match.end()
-    return requirements
+    texts = {key: as_text(value) for key, value in pairs.items()}
+    return all(requirement.is_met(texts) for requirement in parse_selector(selector))

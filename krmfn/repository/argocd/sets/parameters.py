@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 from krmfn.base.record import Record
 from krmfn.base.tree import walk
-from krmfn.krm.references.selectors import Requirement
+from krmfn.krm.select.labels import Requirement
 from krmfn.krm.yaml.scalars import as_text
 
 _LONGEST_NAME = 253
