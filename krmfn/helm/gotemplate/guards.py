@@ -5,7 +5,6 @@ This is read from the templates alone, and errs on the side of finding too many.
 
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import pairwise
 from typing import NamedTuple
 
 from krmfn.base.lazy import cached
@@ -70,7 +69,7 @@ class _Body:
         if "$" in action.code and "=" in action.code:
             for variable in action.expression.variables:
                 self.assignments.setdefault(variable, set()).update((action.code, *branch.conditions))
-        if action.keyword in ("", "template", "block") and _included_by(action.code):
+        if action.keyword in ("", "template", "block") and lex.included_names(action.code):
             self.includes.append((branch, action.code))
 
     def with_assignments(self, codes: Iterable[str]) -> set[str]:
@@ -112,7 +111,7 @@ class Guards:
         callers: dict[str, set[str]] = {}
         for name, bodies in self._defines.items():
             for code in (code for body in bodies for code in body.codes):
-                for helper in _included_by(code):
+                for helper in lex.included_names(code):
                     callers.setdefault(helper, set()).add(name)
                 if _API_LIST in code:
                     callers.setdefault(_API_LIST, set()).add(name)
@@ -128,7 +127,7 @@ class Guards:
             codes, texts = self._with_helpers(body.with_assignments(branch.conditions))
             found.append(GuardedResource("", api_version, kind, branch.required, codes, texts))
         for branch, code in body.includes:
-            for inner in (one for name in _included_by(code) for one in self._resources_of_define(name)):
+            for inner in (one for name in lex.included_names(code) for one in self._resources_of_define(name)):
                 codes, texts = self._with_helpers(body.with_assignments(branch.conditions))
                 # The helper's conditions may test what it is given.
                 codes |= body.with_assignments([code]) | inner.codes
@@ -156,7 +155,7 @@ class Guards:
         texts: set[str] = set()
         seen: set[str] = set()
         for code in codes:
-            for name in set(_included_by(code)) - seen:
+            for name in set(lex.included_names(code)) - seen:
                 seen.add(name)
                 for body in self._defines.get(name, ()):
                     codes += body.codes
@@ -200,14 +199,3 @@ def _joined_by_kind(resources: Sequence[GuardedResource]) -> list[GuardedResourc
             codes=first.codes | one.codes, texts=first.texts | one.texts
         )
     return list(by_kind.values())
-
-
-def _included_by(code: str) -> list[str]:
-    """The names of the helpers that an action includes."""
-    if "include" not in code and "template" not in code and "block" not in code:
-        return []
-    words = (token for token in lex.tokens(code) if not token.isspace())
-    pairs = pairwise(words)
-    return [
-        lex.unquoted(name) for word, name in pairs if word in ("include", "template", "block") and lex.is_string(name)
-    ]

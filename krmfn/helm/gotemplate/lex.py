@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache, lru_cache
+from itertools import pairwise
 from typing import NamedTuple
 
 from krmfn.base.text import to_text
@@ -11,6 +12,7 @@ STRING_PATTERN = r""""[^"\\\n]*(?:\\.[^"\\\n]*)*"|`[^`]*`|'(?:[^'\\\n]|\\.)*'"""
 _COMMENT = r"(?:-\s)?/\*.*?\*/(?:\s-)?"
 # What `actions` finds, as a pattern for Go, which has no atomic groups.
 ACTION_PATTERN_FOR_GO = rf"(?s)\{{\{{(?:{_COMMENT}|(?:{STRING_PATTERN}|.)*?)\}}\}}"
+_INCLUDING = ("include", "template", "block")
 _PUNCTUATION_AS_BLANKS = bytes.maketrans(b'(){}|=.,:"`\\', b" " * 12)
 
 
@@ -129,3 +131,11 @@ def quoted(text: str) -> str:
 def strings(code: str) -> list[str]:
     """The text of each string literal in an action."""
     return [unquoted(token) for token in tokens(code) if is_string(token)]
+
+
+def included_names(code: str) -> list[str]:
+    """The templates that an action includes by a name in quotes."""
+    if not any(word in code for word in _INCLUDING):
+        return []
+    words = (token for token in tokens(code) if not token.isspace())
+    return [unquoted(name) for word, name in pairwise(words) if word in _INCLUDING and is_string(name)]

@@ -167,7 +167,7 @@ class ChartScan:
         return not wanted.isdisjoint(self._lexed(name).words)
 
     def codes_of(self, name: str) -> list[str]:
-        """The code of each of a file's actions, once."""
+        """The code of each of a file's actions, once. Unlike in `lex.codes`, one that is never closed counts."""
         return [code for inside in self._lexed(name).insides if (code := lex.code_of(inside))]
 
     def templates_with_all(self, words: Set[str]) -> list[str]:
@@ -278,13 +278,13 @@ def _included_by(code: str) -> frozenset[str]:
     if not any(word in code for word in _INCLUDING):
         return frozenset()
     words = [token for token in lex.tokens(code) if not token.isspace()]
-    included = {_TPL} if "tpl" in words else set()
-    for word, following in itertools.pairwise(words):
-        if word in ("include", "template", "block") and lex.is_string(following):
-            included.add(lex.unquoted(following))
-        # A file is included by a computed name too, but only for its checksum.
-        elif word == "include" and "BasePath" not in code:
-            included.add(_COMPUTED_NAME)
+    included = set(lex.included_names(code))
+    if "tpl" in words:
+        included.add(_TPL)
+    is_computed = any(word == "include" and not lex.is_string(name) for word, name in itertools.pairwise(words))
+    # A file is included by a computed name too, but only for its checksum.
+    if is_computed and "BasePath" not in code:
+        included.add(_COMPUTED_NAME)
     return frozenset(included)
 
 
