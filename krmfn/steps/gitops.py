@@ -1,7 +1,7 @@
 """The steps `flux` and `argocd`, which render the objects from which a cluster's controller would install charts."""
 
-from krmfn.base.results import Failure, Result, suggest, warning
-from krmfn.dialects.common.checkouts import comparable
+from krmfn.base.results import Failure, Result, suggest
+from krmfn.dialects.common.checkouts import comparable, unused_warnings
 from krmfn.dialects.common.context import TargetCluster
 from krmfn.krm.config import Config
 from krmfn.krm.context import Context, Step
@@ -53,12 +53,8 @@ def _step(step: str, config: Config, table: Table) -> Step:
 
 
 def _unused_checkout_warnings(cluster: TargetCluster, used: frozenset[str]) -> list[Result]:
-    warnings = []
-    for key in sorted(set(map(comparable, cluster.checkouts)) - used):
-        cure = suggest(key, ["kubeVersion", "apiVersions", *used])
-        message = f'no release comes from a Git source "{key}", so its checkout is not used; {cure}'
-        warnings.append(warning("unused-checkout", message))
-    return warnings
+    keys = map(comparable, cluster.checkouts)
+    return unused_warnings(keys, used, lambda key: suggest(key, ["kubeVersion", "apiVersions", *used]))
 
 
 def _read_cluster(step: str, config: Config) -> TargetCluster:

@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from krmfn.base.results import Failure, Result, nearest, warning
 from krmfn.charts.location import public
@@ -33,8 +33,7 @@ class Checkouts:
 
     def unused_warnings(self, cure: Callable[[str], str]) -> list[Result]:
         """Warn of each mapping that was never asked for. `cure` is given its key."""
-        unused = sorted(self.folders.keys() - self.used.keys())
-        return [warning("unused-checkout", f'nothing is read from a source "{key}"; {cure(key)}') for key in unused]
+        return unused_warnings(self.folders, self.used, cure)
 
     def folder(self, title: str, keys: Sequence[str], package: str) -> str:
         """From a package's folder. `keys` may stand for the source: the most telling first, the handiest last."""
@@ -50,6 +49,12 @@ class Checkouts:
         if not folder:
             raise LeftOut(f"is not rendered, since {title} is mapped to no checkout")
         return folder if posixpath.isabs(folder) else posixpath.relpath(folder, package or ".")
+
+
+def unused_warnings(keys: Iterable[str], used: Iterable[str], cure: Callable[[str], str]) -> list[Result]:
+    """Warn of each of the mappings' `keys` that was not `used`. Both are `comparable` ones."""
+    unused = sorted(set(keys).difference(used))
+    return [warning("unused-checkout", f'nothing is read from a source "{key}"; {cure(key)}') for key in unused]
 
 
 def comparable(key: str) -> str:
