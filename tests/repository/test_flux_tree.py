@@ -257,8 +257,9 @@ def test_another_repository_is_read_from_its_checkout(tmp_path):
     assert 'a source "git.example.com/them/tool"; did you mean "git.example.com/them/tools"?' in unused
 
 
-def test_a_stray_file_is_named_with_its_cure(tmp_path):
-    files = {"cluster/all.yaml": [kustomization("apps")], "apps/a.yaml": settings("a"), "apps/values.yaml": "a: 1"}
+@pytest.mark.parametrize("stray", ["a: 1", "a: [1", "- a", "kind: ConfigMap\napiVersion: v1"])
+def test_a_stray_file_is_named_with_its_cure(tmp_path, stray):
+    files = {"cluster/all.yaml": [kustomization("apps")], "apps/a.yaml": settings("a"), "apps/values.yaml": stray}
     (said,) = follow(tmp_path, files).said()
     assert said.endswith("mend apps/values.yaml or list it in .sourceignore")
     assert follow(tmp_path, {".sourceignore": "apps/values.yaml"}).said() == []

@@ -24,7 +24,7 @@ from krmfn.repository.flux.values.reader import ValueReader
 from krmfn.repository.flux.values.stand_ins import StandIns, secrets_to_hide
 from krmfn.repository.flux.values.substitute import Substituted, substitute, substitute_given
 from krmfn.repository.flux.values.variables import Variables, variables_of
-from krmfn.repository.kustomize.build import Build
+from krmfn.repository.kustomize.build import Build, BuildFailure
 from krmfn.repository.model import Output, Repository
 from krmfn.repository.toolbox import Toolbox
 
@@ -132,10 +132,10 @@ class Kustomizations:
         build = Build(top=artifact.top, path=generated.path, kustomization=data, loads_any_file=True)
         try:
             built = self._toolbox.kustomize.build(build)
-        except Failure as failure:
+        except BuildFailure as failure:
             stray = generate.stray_file(artifact, generated)
             # Something else may have stopped the build before kustomize came to that file.
-            if stray and stray in str(failure):
+            if stray and stray in failure.named:
                 cure = f"with no kustomization Flux takes each YAML file, so mend {stray} or list it in .sourceignore"
                 results = (result.replace(message=f"{result.message}; {cure}") for result in failure.results)
                 raise Failure(*results) from None

@@ -29,6 +29,17 @@ if TYPE_CHECKING:
 _NAMESPACE_GOES_TO_HELM = (5, 8)
 
 
+class BuildFailure(Failure):
+    """kustomize has refused a build."""
+
+    _CODE = "kustomize-failed"
+
+    def __init__(self, message: str, named: frozenset[str]) -> None:
+        super().__init__(message)
+        # The titles of the files and folders that its error names.
+        self.named = named
+
+
 class Build(Record):
     """What to build."""
 
@@ -104,7 +115,7 @@ class KustomizeBuilder:
             from krmfn.repository.kustomize import stderr
 
             if finished.code:
-                raise Failure(stderr.error_message(finished.stderr, copy), code="kustomize-failed")
+                raise BuildFailure(stderr.error_message(finished.stderr, copy), stderr.named(finished.stderr, copy))
             warnings = stderr.warnings(finished.stderr, copy)
         resources = [Resource(decode(finished.stdout[start:end])) for start, end in documents(finished.stdout)]
         if copy.tells_origins:

@@ -58,6 +58,11 @@ def error_message(stderr: str, copy: BuildCopy) -> str:
     return f"kustomize cannot build {copy.originals[folder].title}: {text or 'it gave no reason'}"
 
 
+def named(stderr: str, copy: BuildCopy) -> frozenset[str]:
+    """Find the titles of the files and folders that kustomize names."""
+    return frozenset(copy.originals[name].title for name in COPY_NAME.findall(stderr) if name in copy.originals)
+
+
 def warnings(stderr: str, copy: BuildCopy) -> tuple[Result, ...]:
     """Word what a build that succeeded had to say. That a field is deprecated changes nothing in what is applied."""
     lines = [re.sub(r"^(# |[\d/]+ [\d:]+ )?(Warning: )?", "", line) for line in stderr.splitlines()]
