@@ -12,6 +12,9 @@ from krmfn.render.generated.server_fields import as_served
 
 _JSON = "application/json"
 _AGGREGATED_DISCOVERY = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList"
+# Serving every version would slow each run down. A kind of any other, printed only once `lookup` finds something,
+# costs one more run.
+_COMMON_VERSIONS = ("v1", "apps/v1", "batch/v1", "networking.k8s.io/v1", "rbac.authorization.k8s.io/v1")
 _VERBS = ["get", "list"]
 # By kind: whether it is namespaced.
 _Kinds = dict[str, bool]
@@ -33,7 +36,7 @@ class LookupApi:
     ) -> None:
         self.capabilities, self.call, self.earlier = capabilities, call, earlier
         # By API version.
-        self.kinds: dict[str, _Kinds] = {"v1": {}}
+        self.kinds: dict[str, _Kinds] = {name: {} for name in _COMMON_VERSIONS}
         for api_version, kind in further_kinds:
             self.kinds.setdefault(api_version, {})[kind] = True
         resources = [*rendered, *earlier.values()]
