@@ -11,7 +11,10 @@ from krmfn.krm.yaml.same_text import differ_only_in_layout, unlike_keys
 
 
 def same_data(old: Resource, new: Resource, notes: SchemaNotes = NO_NOTES) -> bool:
-    """Whether two resources differ at most in their layout, their comments and kpt's stamps."""
+    """Whether two resources differ at most in their layout, their comments and kpt's stamps.
+
+    As after `keys_to_compare`, data that either has handed out must not be used afterwards.
+    """
     keys = keys_to_compare(old, new, notes)
     return keys == [] or same(data_without_stamps(old, keys), data_without_stamps(new, keys), ordered=False)
 
@@ -19,11 +22,12 @@ def same_data(old: Resource, new: Resource, notes: SchemaNotes = NO_NOTES) -> bo
 def keys_to_compare(old: Resource, new: Resource, notes: SchemaNotes = NO_NOTES) -> Sequence[str] | None:
     """The top-level keys whose data may differ between two resources. None if any may.
 
-    Edits of `new` that only give it the data of `old` need never become text. Any others are settled.
+    Edits of `new` that only give it the data of `old` need never become text. Any other edits of either are settled,
+    so data that they have handed out must not be used afterwards.
     """
     before, after = document(old), document(new)
     before.settle()
-    edits = after.separate_edits()
+    edits = after.independent_edits()
     if not edits or not all(same(before.peek(key), value) for key, value in edits.items()):
         after.settle()
         edits = {}

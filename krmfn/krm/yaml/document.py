@@ -164,7 +164,7 @@ class Document:
 
     def _lacks_line(self, key: str, span: prefilter.Span, inner: str) -> bool:
         if (key, inner) not in self._known:
-            self._known[key, inner] = prefilter.lacks_key(self._text, span, inner)
+            self._known[key, inner] = prefilter.lacks_line(self._text, span, inner)
         return bool(self._known[key, inner])
 
     def get(self, key: str) -> Any:
@@ -216,7 +216,7 @@ class Document:
         """The text without the edits that are still to be written into it. `outline` describes this one."""
         return self._text
 
-    def separate_edits(self) -> dict[str, Any] | None:
+    def independent_edits(self) -> dict[str, Any] | None:
         """By key, the edited data, to read only. None if writing it might change more than those keys' own lines."""
         if any(value is ABSENT or not self.node(key) for key, value in self._edits.items()) or self._spans is None:
             return None

@@ -154,6 +154,8 @@ class _ParseCache:
     """Parsed texts. Nodes take twenty times their text's memory, so only so many are kept."""
 
     CHARACTERS = 700_000
+    # Even the shortest text takes a few nodes.
+    CHARACTERS_PER_ENTRY = 50
 
     def __init__(self) -> None:
         self.nodes: dict[str, Node] = {}
@@ -171,7 +173,7 @@ class _ParseCache:
             if self.size > self.CHARACTERS:
                 self.nodes, self.size, self.has_overflowed = {}, 0, True
             node = self.nodes[text] = roots[0]
-            self.size += len(text) + 50
+            self.size += len(text) + self.CHARACTERS_PER_ENTRY
         return node
 
 

@@ -50,7 +50,7 @@ def may_have_anchor(text: str, span: Span) -> bool:
     )
 
 
-def lacks_key(text: str, span: Span, key: str) -> bool:
+def lacks_line(text: str, span: Span, key: str) -> bool:
     """Whether the span is one key with a block map, and `key`, which may be `<<`, is not written in that map."""
     body = re.compile(_BLOCK_MAP).match(text, *span)
     if not body or not key or key not in (longest_word(key), "<<"):
