@@ -1,8 +1,6 @@
 """The arguments of `helm template`."""
 
-from krmfn.base.memory_file import memory_file
 from krmfn.base.record import Record
-from krmfn.helm.binary import Helm
 
 
 class HelmCall(Record):
@@ -32,9 +30,3 @@ class HelmCall(Record):
             *self.flags,
             "--values=-",
         ]
-
-
-def run_own_chart(helm: Helm, archive: bytes, call: HelmCall) -> bytes:
-    """What `helm template` prints for a chart that krmfn has made itself. Raises HelmFailure."""
-    with memory_file(archive) as chart:
-        return helm.run(call.arguments(chart.path), call.values).stdout

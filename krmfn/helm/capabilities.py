@@ -2,10 +2,10 @@
 
 from krmfn.base.cache import Cache
 from krmfn.base.results import Failure
-from krmfn.charts.archive import pack
 from krmfn.helm import stderr
 from krmfn.helm.binary import Helm, HelmFailure
-from krmfn.helm.call import HelmCall, run_own_chart
+from krmfn.helm.call import HelmCall
+from krmfn.helm.own_chart import run_own_chart
 from krmfn.krm.yaml.load import load
 
 _AREA = "kube-versions"
@@ -21,7 +21,7 @@ def default_kube_version(helm: Helm, cache: Cache) -> str:
         return known.decode()
     call = HelmCall(name="probe", namespace="default", kube_version="")
     try:
-        version: str = load(run_own_chart(helm, pack(_PROBE, level=0), call))["version"]
+        version: str = load(run_own_chart(helm, _PROBE, call))["version"]
     except HelmFailure as failure:
         raise Failure(stderr.error_message(failure.stderr, frozenset(), {}), code="helm-failed") from None
     cache.write(_AREA, helm.build, version.encode())

@@ -6,6 +6,7 @@ helm has no error codes, so this module has to read its English.
 import re
 from collections.abc import Collection, Mapping
 
+from krmfn.base.record import Record
 from krmfn.base.redact import Redactor, Span
 from krmfn.base.results import Result, warning
 from krmfn.helm.version import NEEDED
@@ -51,6 +52,29 @@ def error_message(stderr: str, secrets: Collection[str] = (), templates: Mapping
     if len(message) >= _LONGEST_MESSAGE:
         message = f"{message[:1000]} ... {message[-900:]}"
     return f"helm: {message}; {cure}" if cure else f"helm: {message}"
+
+
+class TemplateFault(Record):
+    """Where and why a template failed."""
+
+    # Both are empty if helm names none of the templates in question.
+    template: str = ""
+    line: str = ""
+    # The code that was running, if helm quotes it.
+    code: str = ""
+    cause: str
+
+
+def template_fault(stderr: str, templates: str) -> TemplateFault:
+    """The innermost fault in a template whose path fits the pattern `templates`. A helper's own place is left out."""
+    text = one_line(stderr)
+    places = list(re.finditer(rf"({templates}):(\d+)(?::\d+)?\)?:? *", text))
+    if not places:
+        return TemplateFault(cause=re.sub(r"^.*?Error: (execution error at \(.*?\): )?", "", text))
+    cause = re.split(r"\w+/templates/_\w+\.tpl:\d+:\d+:? *", text[places[-1].end() :])[-1]
+    running = re.match(r'executing ".*?" at <(.*?)>: ', cause)
+    code, cause = (running[1], cause[running.end() :]) if running else ("", cause)
+    return TemplateFault(template=places[-1][1], line=places[-1][2], code=code, cause=cause)
 
 
 def one_line(stderr: str) -> str:

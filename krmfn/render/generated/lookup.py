@@ -7,8 +7,9 @@ from typing import Any
 
 from krmfn.base.results import Result, listed, warning
 from krmfn.helm.binary import Helm
-from krmfn.helm.call import HelmCall, run_own_chart
+from krmfn.helm.call import HelmCall
 from krmfn.helm.output import HelmOutput, Manifest, by_id, read_output
+from krmfn.helm.own_chart import run_own_chart
 from krmfn.helm.template import ChartFailure, RunOptions, Templater
 from krmfn.krm.kube.secrets import secret_texts
 from krmfn.krm.resource import Resource
@@ -79,9 +80,7 @@ class Lookups:
 
 
 def _ask_capabilities(helm: Helm, call: HelmCall) -> Any:
-    from krmfn.charts.archive import pack
-
-    printed = run_own_chart(helm, pack(_CAPABILITIES_CHART), call)
+    printed = run_own_chart(helm, _CAPABILITIES_CHART, call)
     (answer,) = read_output(printed, call.name, call.namespace).manifests
     return json.loads(answer.resource["is"])
 

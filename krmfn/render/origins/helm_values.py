@@ -6,12 +6,12 @@ from typing import Any, NamedTuple
 
 from krmfn.base.results import Failure
 from krmfn.base.text import from_base64
-from krmfn.charts.archive import pack
 from krmfn.charts.metadata import read_map
 from krmfn.helm import stderr
 from krmfn.helm.binary import Helm, HelmFailure
-from krmfn.helm.call import HelmCall, run_own_chart
+from krmfn.helm.call import HelmCall
 from krmfn.helm.gotemplate.chart_files import own_path
+from krmfn.helm.own_chart import run_own_chart
 from krmfn.krm.kube.kinds import KUBE_VERSION
 from krmfn.krm.yaml.dump import dump
 from krmfn.krm.yaml.load import load
@@ -48,7 +48,7 @@ def helm_values(helm: Helm, files: Mapping[str, bytes], values: Values) -> HelmV
         name="values", namespace="default", kube_version=KUBE_VERSION, values=values.as_file(), flags=values.flags
     )
     try:
-        printed = run_own_chart(helm, pack(chart, level=0), call)
+        printed = run_own_chart(helm, chart, call)
     except HelmFailure as failure:
         raise Failure(stderr.error_message(failure.stderr, values.secrets, {}), code="helm-failed") from None
     merged, subcharts = json.loads(from_base64(load(printed)["answer"]) or b"")

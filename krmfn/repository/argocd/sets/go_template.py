@@ -6,15 +6,13 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from krmfn.base.results import Failure
-from krmfn.base.text import from_base64, readable, to_bytes, to_text
-from krmfn.charts.archive import pack
+from krmfn.base.text import readable
 from krmfn.helm.binary import Helm, HelmFailure
-from krmfn.helm.call import HelmCall, run_own_chart
 from krmfn.helm.gotemplate import lex
 from krmfn.helm.gotemplate.calls import CallRewriter, FunctionCall
-from krmfn.helm.stderr import one_line
+from krmfn.helm.own_chart import evaluate
+from krmfn.helm.stderr import template_fault
 from krmfn.krm.config import fault
-from krmfn.krm.kube.kinds import KUBE_VERSION
 
 # Some templates, and the parameters that they are evaluated with.
 Job = tuple[Sequence[str], Mapping[str, Any]]
@@ -57,11 +55,10 @@ _HELPERS = """\
 {{- toJson $data }}
 {{- end }}
 """
-# As JSON in a string, the parameters keep their nulls. In base64, helm neither parses the results nor edits them.
+# As JSON in a string, the parameters keep their nulls.
 _CALLER = """\
-text: "{{ range $job := mustFromJson .Values.jobs }}{{ range $job.templates }}
-{{- include (print "set/templates/_" .) $job.parameters | b64enc }},{{ end }}{{ end }}"
-"""
+{{ range $job := mustFromJson .Values.jobs }}{{ range $job.templates }}
+{{- include (print "set/templates/_" .) $job.parameters | b64enc }},{{ end }}{{ end }}"""
 
 
 def evaluated(jobs: Sequence[Job], fields: Mapping[str, str], missing_key: str, helm: Helm) -> list[list[str]]:
@@ -70,21 +67,14 @@ def evaluated(jobs: Sequence[Job], fields: Mapping[str, str], missing_key: str, 
     `missing_key` is Go's option of that name, which says what a key that a map lacks comes to.
     """
     numbers = {template: str(number) for number, template in enumerate(fields)}
-    files = {
-        "Chart.yaml": "apiVersion: v2\nname: set\nversion: 1.0.0\n",
-        "templates/_helpers": _HELPERS,
-        "templates/call.yaml": _CALLER,
-        **{f"templates/_{numbers[text]}": _rewritten(text, field, missing_key) for text, field in fields.items()},
-    }
+    templates = {f"_{numbers[text]}": _rewritten(text, field, missing_key) for text, field in fields.items()}
     given = [{"templates": [numbers[text] for text in texts], "parameters": parameters} for texts, parameters in jobs]
-    values = json.dumps({"jobs": json.dumps(given)}) + "\n"
-    call = HelmCall(name="set", namespace="default", kube_version=KUBE_VERSION, values=values.encode())
+    values = json.dumps({"jobs": json.dumps(given)})
     try:
-        printed = run_own_chart(helm, pack({name: to_bytes(text) for name, text in files.items()}, level=0), call)
+        results = iter(evaluate(helm, "set", {"_helpers": _HELPERS, **templates}, _CALLER, values))
     except HelmFailure as failure:
         raise _complaint(failure.stderr, fields) from None
-    results = iter(to_text(printed).partition('text: "')[2].split(","))
-    return [[readable(from_base64(next(results)) or b"") for _ in texts] for texts, _ in jobs]
+    return [[readable(next(results)) for _ in texts] for texts, _ in jobs]
 
 
 def _rewritten(template: str, field: str, missing_key: str) -> str:
@@ -133,15 +123,14 @@ class _ForHelm(CallRewriter):
 
 
 def _complaint(stderr: str, fields: Mapping[str, str]) -> Failure:
-    text = one_line(stderr)
-    places = list(re.finditer(r"set/templates/_(\d+):(\d+)(?::\d+)?\)?:? *", text))
-    if not places:
-        return Failure("a template fails: " + re.sub(r"^.*?Error: (execution error at \(.*?\): )?", "", text))
-    template, field = list(fields.items())[int(places[-1][1])]
-    cause = re.sub(r'^executing ".*?" at ', "at ", text[places[-1].end() :])
-    if missing := re.match(r'at <(?:index \()?pluck "(\w+)"', cause):
+    found = template_fault(stderr, r"set/templates/_\d+")
+    if not found.template:
+        return Failure(f"a template fails: {found.cause}")
+    template, field = list(fields.items())[int(found.template.rpartition("_")[2])]
+    cause = f"at <{found.code}>: {found.cause}" if found.code else found.cause
+    if missing := re.match(r'(?:index \()?pluck "(\w+)"', found.code):
         cause = f'the parameters have no key "{missing[1]}"; give each of them one, or read it with `dig`'
     elif undefined := re.match(r'function "(\w+)" not defined', cause):
         cause += f"; with goTemplate, a parameter starts with a dot, as in .{undefined[1]}"
-    line = f"line {places[-1][2]}: " if "\n" in template.strip() else ""
+    line = f"line {found.line}: " if "\n" in template.strip() else ""
     return Failure(fault(field, line + cause))
