@@ -2,8 +2,11 @@
 
 import os
 
+import pytest
+
 from krmfn.krm.yaml.document import LARGE
 from tests.support.commands import kpt_render, kptfile, krmfn, make_chart, render_config, snapshot, write
+from tests.support.packages import Package
 
 FIELDS = "".join(f"      f{at}:\n        description: a line that\n          goes on\n" for at in range(LARGE // 40))
 CRD = f"""\
@@ -41,3 +44,23 @@ def test_an_edit_that_keeps_a_files_size_and_time_is_found_warm_and_cold(tmp_pat
     assert "goes up" in warm.out and "- put" in warm.out and (warm.out, warm.err) == (cold.out, cold.err)
     krmfn("render", package, env=allowed)
     assert snapshot(package) == rendered
+
+
+@pytest.mark.parametrize(
+    ("line", "twice"),
+    [
+        ("kind: Role\n", "kind: Other\n"),
+        ("  name: a\n", "  name: b\n"),
+        ("  scope: Namespaced\n", "  scope: Cluster\n"),
+    ],
+    ids=["at the top", "in the metadata", "in a large spec"],
+)
+def test_a_key_that_is_written_twice_is_found_and_mended(tmp_path, line, twice):
+    package = Package(tmp_path, {"crd.yaml": CRD, "role.yaml": ROLE})
+    krmfn("render", tmp_path)
+    rendered = package.files()
+    (file,) = [path for path in tmp_path.glob("web/*.yaml") if line in path.read_text()]
+    file.write_text(file.read_text().replace(line, twice + line, 1))
+    assert file.name in krmfn("check", tmp_path, code=1).out
+    krmfn("render", tmp_path)
+    assert package.files() == rendered

@@ -7,7 +7,7 @@ from collections.abc import Container, Sequence
 from krmfn.base.text import GO_JSON_ESCAPES
 from krmfn.krm.io.kpt_stamps import carry_stamps
 from krmfn.krm.io.read import read_stream
-from krmfn.krm.io.same_data import same_data
+from krmfn.krm.io.same_data import repeats_more_keys, same_data
 from krmfn.krm.io.schema_notes import NO_NOTES, SchemaNotes
 from krmfn.krm.io.write import as_written, drop_bookkeeping, in_place_of, write_documents
 from krmfn.krm.resource import Identity, Resource, as_typed, document, identity, is_encrypted
@@ -64,8 +64,8 @@ def _made_anew(new: Resource, old: Resource | None, for_kpt: bool, notes: Schema
     text = as_written(new)
     if for_kpt and kpt_layout(old.text) == old.text:
         return in_place_of(old, kpt_layout(text))
-    if is_encrypted(new):
-        # Its MAC depends on the order of its keys, which splicing would leave as it was.
+    if is_encrypted(new) or repeats_more_keys(old, new):
+        # Splicing would leave a repeated key, and the order of keys, on which a MAC depends.
         return in_place_of(old, text)
     # The file has the chart's own layout, or that of some formatter. Take whichever text changes fewer lines.
     spliced = _heading(text) + splice(old.text.removeprefix(_heading(old.text)), as_typed(new))

@@ -3,10 +3,12 @@
 from collections.abc import Sequence
 from functools import partial
 
+from krmfn.base.tree import Path
 from krmfn.krm.io.kpt_stamps import data_without_stamps
 from krmfn.krm.io.schema_notes import NO_NOTES, SchemaNotes, schema_span
 from krmfn.krm.resource import Resource, document
 from krmfn.krm.yaml.compare import same
+from krmfn.krm.yaml.nodes import repetitions
 from krmfn.krm.yaml.same_text import differ_only_in_layout, unlike_keys
 
 
@@ -16,7 +18,23 @@ def same_data(old: Resource, new: Resource, notes: SchemaNotes = NO_NOTES) -> bo
     As after `keys_to_compare`, data that either has handed out must not be used afterwards.
     """
     keys = keys_to_compare(old, new, notes)
-    return keys == [] or same(data_without_stamps(old, keys), data_without_stamps(new, keys), ordered=False)
+    if keys == []:
+        return True
+    has_same_values = same(data_without_stamps(old, keys), data_without_stamps(new, keys), ordered=False)
+    return has_same_values and not repeats_more_keys(old, new, keys)
+
+
+def repeats_more_keys(old: Resource, new: Resource, keys: Sequence[str] | None = None) -> bool:
+    """Whether `old` has a key twice that `new` does not, in these top-level keys or in any. kubectl refuses that."""
+    repeated = _repeated(old, keys)
+    return bool(repeated) and not repeated <= _repeated(new, keys)
+
+
+def _repeated(resource: Resource, keys: Sequence[str] | None) -> set[Path]:
+    written = document(resource)
+    if keys is None:
+        return {path for path, _ in repetitions(written.root())}
+    return {path for key in keys if (node := written.node(key)) for path, _ in repetitions(node, (key,))}
 
 
 def keys_to_compare(old: Resource, new: Resource, notes: SchemaNotes = NO_NOTES) -> Sequence[str] | None:
