@@ -10,6 +10,7 @@ import sys
 import pytest
 from cryptography import x509
 
+from tests.support.cache import cache_shows
 from tests.support.cluster import api_server
 from tests.support.commands import krmfn, render_config, resource_list, shared, snapshot, write
 from tests.support.packages import RENDER, CountedHelm, Package, manifest, standalone
@@ -137,6 +138,47 @@ def test_a_generator_is_found_however_it_is_called(expression, tmp_path):
     assert "will differ" in standalone(tmp_path, templates, values).err
     (lock,) = [one for one in standalone(tmp_path, templates, values, options=["-o", "list"]).items if "spec" in one]
     assert "/data/a" in lock["spec"]["releases"][0]["generated"]["resources"][0]["fields"]
+
+
+FROM_FILE = "tpl (.Files.Get `f.yaml` | fromYaml).x ."
+OTHER_BRACKETS = "replace `[[` `{{` | replace `]]` `}}`"
+# The expression that prints a password, and the chart's further files.
+HIDDEN_CALLS = {
+    "after a stray opening": (FROM_FILE, {"f.yaml": '# they start with {{\nx: "{{ randAlphaNum 16 }}"\n'}),
+    "after a quoted opening": (FROM_FILE, {"f.yaml": '# they start with "{{"\nx: "{{ randAlphaNum 16 }}"\n'}),
+    "after an escape in a file": (FROM_FILE, {"f.yaml": '{"x": "{{\\nrandAlphaNum 16 }}"}'}),
+    "after an escape in the values": ("tpl .Values.x .", {"values.yaml": 'x: "{{\\trandAlphaNum 16 }}"'}),
+    "the clock after an escape": ("tpl .Values.x .", {"values.yaml": 'x: "{{\\tnow.UnixNano }}"'}),
+    "the clock after a stray opening": (FROM_FILE, {"f.yaml": '# as in "{{\nx: "{{ now.UnixNano }}"\n'}),
+    "in the notes": ("include (print .Template.BasePath `/NOTES.txt`) .", {"templates/NOTES.txt": "{{ uuidv4 }}"}),
+    "named by a value": ("tpl (printf `{{ %s }}` .Values.x) .", {"values.yaml": "x: randAlphaNum 16"}),
+    "named by a string": ("tpl (printf `{{ %s 16 }}` `randAlphaNum`) .", {}),
+    "in base64": ("tpl (b64dec `e3sgcmFuZEFscGhhIDIwIH19`) .", {}),
+    "in other brackets": (f"tpl (.Files.Get `f` | {OTHER_BRACKETS}) .", {"f": "[[ randAlphaNum 16 ]]"}),
+}
+
+
+@pytest.mark.parametrize("case", HIDDEN_CALLS)
+def test_a_call_that_is_hard_to_see_is_kept_by_each_package_and_shared_by_none(case, tmp_path):
+    expression, files = HIDDEN_CALLS[case]
+    template = manifest("ConfigMap", "a", f"data:\n  a: x{{{{ {expression} }}}}\n")
+    one, other = (Package(tmp_path / name, {"a.yaml": template}) for name in ("one", "other"))
+    for package in (one, other):
+        write(package.folder / "chart", files)
+        krmfn("render", package.folder)
+    before = one.files()
+    for flags in ([], ["--no-cache"]):
+        krmfn("render", one.folder, *flags)
+        assert one.files() == before
+    value = one.one("ConfigMap", "a")["data"]["a"]
+    assert value != other.one("ConfigMap", "a")["data"]["a"] and not cache_shows(value)
+
+
+def test_a_generators_name_that_is_never_called_leaves_no_trace(tmp_path):
+    template = manifest("ConfigMap", "a", "data:\n  a: {{ tpl .Values.ids . }}\n")
+    package = Package(tmp_path, {"a.yaml": template}, values="ids: uuidv4\ngenCA: false\n")
+    assert "warning" not in package.render_stably().err
+    assert "generated" not in (tmp_path / "render.lock.yaml").read_text()
 
 
 def test_a_short_token_is_kept_though_a_probe_gives_the_same_by_chance(tmp_path):

@@ -18,3 +18,5 @@ RANDOM = SMALL_CHANCE | {
 }
 GENERATORS = CLOCK | RANDOM
 WATCHED = GENERATORS | {"lookup"}
+# No other text has these names, so each may be a call wherever it stands.
+UNMISTAKABLE = RANDOM - {"values", "shuffle", "bcrypt", "htpasswd"}

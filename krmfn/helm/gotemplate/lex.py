@@ -12,6 +12,9 @@ STRING_PATTERN = r""""[^"\\\n]*(?:\\.[^"\\\n]*)*"|`[^`]*`|'(?:[^'\\\n]|\\.)*'"""
 _COMMENT = r"(?:-\s)?/\*.*?\*/(?:\s-)?"
 # What `actions` finds, as a pattern for Go, which has no atomic groups.
 ACTION_PATTERN_FOR_GO = rf"(?s)\{{\{{(?:{_COMMENT}|(?:{STRING_PATTERN}|.)*?)\}}\}}"
+# An action with no other opening inside.
+_INNERMOST = r"(?s)\{\{(?>(?:[^{}]++|\{(?!\{)|\}(?!\}))*)\}\}"
+_UNESCAPED = {"n": "\n", "r": "\r", "t": "\t"}
 _INCLUDING = ("include", "template", "block")
 _PUNCTUATION_AS_BLANKS = bytes.maketrans(b'(){}|=.,:"`\\', b" " * 12)
 
@@ -68,6 +71,16 @@ def codes(text: str) -> list[str]:
 def insides(text: str) -> list[str]:
     """What stands between the delimiters of each action, once. Comments and an unclosed action count."""
     return list(dict.fromkeys(inside for inside, _ in _action_pattern("{{", "}}").findall(text)))
+
+
+def readings(text: str) -> list[str]:
+    """The templates that a file may be, or may hold once it is parsed as YAML or JSON.
+
+    There an action in a quoted string has escapes, and a stray `{{` in a comment does not swallow the next action.
+    """
+    unescaped = re.sub(r'\\(["\\nrt])', lambda escape: _UNESCAPED.get(escape[1], escape[1]), text)
+    wholes = list(dict.fromkeys((text, unescaped)))
+    return [*wholes, *dict.fromkeys(action for whole in wholes for action in re.findall(_INNERMOST, whole))]
 
 
 def words_of(code: str) -> set[str]:

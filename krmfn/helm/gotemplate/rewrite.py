@@ -59,12 +59,12 @@ def rewritten_templates(scan: ChartScan, wanted: Changes) -> dict[str, bytes]:
     if not rewriter.words:
         return {}
     helper = api_list.helper_template(wanted.api_versions) if wanted.api_versions else ""
-    if rewriter.sets_clock or any(map(rewriter.changes, scan.tpl_actions(rewriter.words))):
+    if rewriter.sets_clock or any(map(rewriter.changes, scan.tpl.actions(rewriter.words))):
         rewriter = _Rewriter(wanted, wraps_tpl=True)
         helper += _helper(scan, rewriter)
     changes = {HELPER_FILE: to_bytes(helper)} if helper else {}
     for name, content in scan.files.items():
-        if is_template(name) and scan.mentions(name, rewriter.words):
+        if is_template(name) and scan.lexed.mentions(name, rewriter.words):
             rewritten = to_bytes(rewriter.template(to_text(content)))
             if rewritten != content:
                 changes[name] = rewritten
@@ -146,7 +146,7 @@ def _sorted_keys(maps: list[str]) -> str:
 
 def _helper(scan: ChartScan, rewriter: _Rewriter) -> str:
     swaps: dict[str, str] = {}
-    for action in scan.tpl_actions(rewriter.words):
+    for action in scan.tpl.actions(rewriter.words):
         if not rewriter.mentions_word(action.code):
             continue
         written = "{{" + action.inside + "}}"

@@ -1,17 +1,14 @@
 """Which of the watched functions a chart can call, told without running it."""
 
 import itertools
-from collections.abc import Collection, Iterable, Iterator, Mapping, Set
-from contextlib import suppress
+from collections.abc import Collection, Iterable, Mapping, Set
 from functools import lru_cache
 from typing import Any, NamedTuple
 
 from krmfn.base.lazy import cached
-from krmfn.base.results import Failure
 from krmfn.base.text import to_text
-from krmfn.base.tree import walk
 from krmfn.helm.gotemplate import lex
-from krmfn.helm.gotemplate.chart_files import flattened, is_crd_file, is_template, own_path
+from krmfn.helm.gotemplate.chart_files import flattened
 from krmfn.helm.gotemplate.functions import (
     CLOCK,
     DATE_FORMATTERS,
@@ -20,13 +17,12 @@ from krmfn.helm.gotemplate.functions import (
     TIME_SPELLINGS,
     WATCHED,
 )
+from krmfn.helm.gotemplate.lexed import LexedFiles
 from krmfn.helm.gotemplate.parse import Statement, defined_templates, parse
-from krmfn.release.values import parse_values
+from krmfn.helm.gotemplate.tpl_texts import TplTexts
 
 # Among the names of included templates: one whose name is computed, and whatever `tpl` is given.
 _COMPUTED_NAME, _TPL = "\0computed", "\0tpl"
-# A file in crds/ that is larger holds a generated schema, and takes long to search.
-_LARGE_CRD = 50_000
 _DEFINING = frozenset(("define", "block"))
 _INCLUDING = frozenset(("include", "template", "block", "tpl"))
 
@@ -39,24 +35,14 @@ class _Calls(NamedTuple):
     includes: frozenset[str]
 
 
-class _Lexed(NamedTuple):
-    """The actions of one file."""
-
-    # What stands within each, once.
-    insides: list[str]
-    # The words in those, a quick way to rule the file out.
-    words: set[str]
-
-
 class ChartScan:
     """One chart with one set of values. A file is parsed only if its words show that it may matter."""
 
     def __init__(self, files: Mapping[str, bytes], values: Mapping[str, Any]) -> None:
         # With those of subcharts that are archives.
         self.files = dict(flattened(files))
-        self._values = dict(values)
-        self._lexed_by_file: dict[str, _Lexed] = {}
-        self._texts_by_file: dict[str, list[str]] = {}
+        self.lexed = LexedFiles(self.files)
+        self.tpl = TplTexts(self.lexed, values)
         self._statements_by_file: dict[str, list[Statement]] = {}
         self._calls_by_name: dict[str, _Calls] = {}
 
@@ -69,28 +55,34 @@ class ChartScan:
         """Whether a template's own code has a call of a watched function, and not just the word in a string."""
         if template in self._functions_by_template:
             return bool(self._functions_by_template[template])
-        return self.mentions(template, WATCHED)
+        return self.lexed.mentions(template, WATCHED)
 
     @cached
     def _functions_by_template(self) -> dict[str, frozenset[str]]:
         return {
-            name: _called_in(self.codes_of(name), WATCHED & words)
-            for name, words in self._words_by_template.items()
-            # What NOTES.txt prints is no part of the output.
-            if words & WATCHED and ("define" in words or not name.endswith("/NOTES.txt"))
+            name: _called_in(self.lexed.codes_of(name), WATCHED & words)
+            for name, words in self.lexed.words_by_template.items()
+            if words & WATCHED and ("define" in words or not self._is_only_notes(name))
         }
+
+    def _is_only_notes(self, template: str) -> bool:
+        """What NOTES.txt prints is no part of the output, unless another template includes it."""
+        if not template.endswith("/NOTES.txt"):
+            return False
+        others = (name for name in self.lexed.words_by_template if b"NOTES.txt" in self.files[name])
+        return not any("NOTES.txt" in code for name in others for code in self.lexed.codes_of(name))
 
     @cached
     def _functions_through_tpl(self) -> frozenset[str]:
-        if not any("tpl" in words for words in self._words_by_template.values()):
+        if not self.tpl.is_called:
             return frozenset()
-        return _watched_in(action.code for action in self.tpl_actions(WATCHED))
+        return _watched_in(action.code for action in self.tpl.actions(WATCHED)) | self.tpl.named_generators
 
     @cached
     def _has_indirect_calls(self) -> bool:
         """Whether an `include` or a `tpl` may lead to a watched function."""
         callers = (name for name, functions in self._functions_by_template.items() if functions)
-        return bool(self._functions_through_tpl) or any(self.mentions(name, _DEFINING) for name in callers)
+        return bool(self._functions_through_tpl) or any(self.lexed.mentions(name, _DEFINING) for name in callers)
 
     def functions_of(self, source: str) -> frozenset[str]:
         """Those that the template named in a `# Source:` comment can call."""
@@ -123,92 +115,22 @@ class ChartScan:
         """Whether the chart may do more with the time than print it. Then no probe shows what other dates give."""
         readers = [name for name, functions in self._functions_by_template.items() if functions & CLOCK]
         # What an `include` or a `tpl` prints goes to its caller, which may compare it.
-        if self._functions_through_tpl & CLOCK or any(self.mentions(name, _DEFINING) for name in readers):
+        if self._functions_through_tpl & CLOCK or any(self.lexed.mentions(name, _DEFINING) for name in readers):
             return True
-        codes = (code for name in readers for code in self.codes_of(name))
+        codes = (code for name in readers for code in self.lexed.codes_of(name))
         return not all(_only_prints_time(code) for code in codes if CLOCK & lex.functions(code))
-
-    def tpl_actions(self, wanted: Set[str]) -> Iterator[lex.ActionSpan]:
-        """The actions that `tpl` could be given, from values, files and strings. They may as well be only printed.
-
-        Files whose actions have none of the `wanted` words are passed over.
-        """
-        pending = _strings_in(self._values)
-        for name in self._sources_for_tpl:
-            if self.mentions(name, wanted):
-                pending += self._texts_for_tpl(name)
-        for text in pending:
-            for action in lex.actions(text):
-                if action.is_closed and action.code:
-                    yield action
-                    pending += _templates_in_strings(action.code)
-
-    @cached
-    def _sources_for_tpl(self) -> list[str]:
-        """The files of which some text could go to `tpl`."""
-        return [name for name in self.files if is_template(name) or self._may_go_to_tpl(name)]
-
-    def _texts_for_tpl(self, name: str) -> list[str]:
-        """The texts with actions that a file could give to `tpl`."""
-        if name not in self._texts_by_file:
-            if is_template(name):
-                texts = [text for code in self.codes_of(name) for text in _templates_in_strings(code)]
-            else:
-                texts = _texts_in_file(name, self.files[name])
-            self._texts_by_file[name] = texts
-        return self._texts_by_file[name]
-
-    def mentions(self, name: str, wanted: Set[str]) -> bool:
-        """Whether the actions of a file have any of these words."""
-        # Searching is quicker than lexing for a single word, or in a file that is no template and may be binary.
-        is_searched = name not in self._lexed_by_file and (len(wanted) == 1 or not is_template(name))
-        if is_searched and not any(word.encode() in self.files[name] for word in wanted):
-            return False
-        return not wanted.isdisjoint(self._lexed(name).words)
-
-    def codes_of(self, name: str) -> list[str]:
-        """The code of each of a file's actions, once. Unlike in `lex.codes`, one that is never closed counts."""
-        return [code for inside in self._lexed(name).insides if (code := lex.code_of(inside))]
-
-    def templates_with_all(self, words: Set[str]) -> list[str]:
-        """The templates whose actions have each of these words."""
-        return [name for name, its_words in self._words_by_template.items() if its_words >= words]
-
-    def _lexed(self, name: str) -> _Lexed:
-        if name not in self._lexed_by_file:
-            text = to_text(self.files[name])
-            readings = [text] if is_template(name) else _readings(text)
-            insides = [inside for reading in readings for inside in lex.insides(reading)]
-            self._lexed_by_file[name] = _Lexed(insides, lex.words_of(" ".join(insides)))
-        return self._lexed_by_file[name]
-
-    @cached
-    def _words_by_template(self) -> dict[str, set[str]]:
-        return {name: self._lexed(name).words for name in self.files if is_template(name)}
-
-    def _may_go_to_tpl(self, name: str) -> bool:
-        path, content = own_path(name), self.files[name]
-        if is_crd_file(name) and len(content) > _LARGE_CRD:
-            return False
-        return b"{{" in content and (path in ("values.yaml", "Chart.yaml") or self._reads_files)
-
-    @cached
-    def _reads_files(self) -> bool:
-        """Whether the chart may use `.Files`."""
-        own = (content for name, content in self.files.items() if is_template(name) or own_path(name) == "values.yaml")
-        return any(b"Files" in content for content in own) or any("Files" in text for text in _strings_in(self._values))
 
     @cached
     def _templates_by_source(self) -> dict[str, list[str]]:
         by_source: dict[str, list[str]] = {}
-        for name in self._words_by_template:
+        for name in self.lexed.words_by_template:
             by_source.setdefault(_below_templates(name), []).append(name)
         return by_source
 
     def _statements_of(self, source: str, wanted: Set[str]) -> list[Statement]:
         """Those of the templates that `source` may mean, and that have any of the `wanted` words."""
         names = self._templates_by_source.get(_below_templates(source), ())
-        return [statement for name in names if self.mentions(name, wanted) for statement in self._parsed(name)]
+        return [statement for name in names if self.lexed.mentions(name, wanted) for statement in self._parsed(name)]
 
     def _parsed(self, name: str) -> list[Statement]:
         if name not in self._statements_by_file:
@@ -219,7 +141,7 @@ class ChartScan:
     def _defines(self) -> dict[str, list[Statement]]:
         """The statements of all templates of each name."""
         defines: dict[str, list[Statement]] = {}
-        for file, words in self._words_by_template.items():
+        for file, words in self.lexed.words_by_template.items():
             if words & _DEFINING:
                 for name, body in defined_templates(self._parsed(file)):
                     defines.setdefault(name, []).extend(body)
@@ -228,7 +150,8 @@ class ChartScan:
     def _calls_of_included(self, name: str) -> _Calls:
         if name not in self._calls_by_name:
             if name == _TPL:
-                calls = _calls_in(action.code for action in self.tpl_actions(WATCHED | _INCLUDING))
+                calls = _calls_in(action.code for action in self.tpl.actions(WATCHED | _INCLUDING))
+                calls = calls._replace(functions=calls.functions | self.tpl.named_generators)
             elif name == _COMPUTED_NAME:
                 calls = _Calls(functions=frozenset(), includes=frozenset(self._defines))
             else:
@@ -286,27 +209,3 @@ def _included_by(code: str) -> frozenset[str]:
     if is_computed and "BasePath" not in code:
         included.add(_COMPUTED_NAME)
     return frozenset(included)
-
-
-def _strings_in(values: dict[str, Any]) -> list[str]:
-    """The keys and strings among values that hold an action."""
-    return [
-        text for path, value in walk(values) for text in (path[-1], value) if isinstance(text, str) and "{{" in text
-    ]
-
-
-def _templates_in_strings(code: str) -> list[str]:
-    return [text for text in lex.strings(code) if "{{" in text] if "{{" in code else []
-
-
-def _texts_in_file(name: str, content: bytes) -> list[str]:
-    """The texts that a file other than a template could give to `tpl`."""
-    if own_path(name) == "values.yaml":
-        with suppress(Failure):
-            return _strings_in(parse_values(content, name))
-    return _readings(to_text(content))
-
-
-def _readings(text: str) -> list[str]:
-    """A file may be parsed before it is run, and an action within a quoted string has its own quotes escaped."""
-    return [text, text.replace('\\"', '"')] if '\\"' in text else [text]

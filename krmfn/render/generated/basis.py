@@ -155,8 +155,9 @@ class Basis:
         if "values" in self._printed_functions:
             count = PROBES_FOR_SMALL_CHANCES
         elif self._printed_functions & GENERATORS:
-            actions = self._templater.copy.scan.tpl_actions(GENERATORS)
-            count = int(any(GENERATORS & lex.functions(action.code) for action in actions))
+            scan = self._templater.copy.scan
+            calls = (GENERATORS & lex.functions(action.code) for action in scan.tpl.actions(GENERATORS))
+            count = int(bool(scan.tpl.named_generators) or any(calls))
         else:
             count = 0
         first = _texts(self._recipe.resources.values())

@@ -55,7 +55,7 @@ class Lookups:
     def _address_warnings(self, shown: Mapping[str, Resource]) -> list[Result]:
         if not any(item.kind == "Service" and not item.peek("spec", "clusterIP") for item in shown.values()):
             return []
-        templates = self.templater.copy.scan.templates_with_all({"lookup", "Service", "clusterIP"})
+        templates = self.templater.copy.scan.lexed.templates_with_all({"lookup", "Service", "clusterIP"})
         message = (
             f"{listed(templates)} asks `lookup` for a Service's clusterIP, which only a cluster knows, and gets none; "
             "check what it prints there, and set the address in the release's values if it is needed"
