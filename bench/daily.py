@@ -25,7 +25,7 @@ _KPT_PAIRS = 3
 # krmfn's output is new and has none, so only a step that drops them leaves kpt the same work.
 _IDLE_STEPS = {
     "kpt, with `cat` as its step": "cat",
-    "kpt, with a step that only drops its ids": "grep -vF -e config.k8s.io/id: -e internal.config.kubernetes.io/id:",
+    "kpt, with a step that only drops its ids": "grep -vE '^ *(config.k8s|internal.config.kubernetes).io/id:'",
 }
 
 

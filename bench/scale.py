@@ -28,6 +28,12 @@ spec:
         image: nginx:1.{at}
         env:
 """ + "".join(f"        - name: SETTING_{at}\n          value: {'x' * 170}-{{at}}\n" for at in range(10))
+SMALL = "---\napiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: app-{at}\ndata:\n  text: " + "x" * 315 + "-{at}\n"
+# What the resources are called, the text of one, and how many there are.
+INPUTS = [
+    *(("Deployments", DEPLOYMENT, count) for count in (2_000, 3_200, 20_000)),
+    ("ConfigMaps", SMALL, 20_000),
+]
 
 
 def rows(folder: Path, krmfn: str) -> Iterator[str]:
@@ -37,7 +43,7 @@ def rows(folder: Path, krmfn: str) -> Iterator[str]:
         (folder / "scale.yaml").write_text(render_config(releases, THREE))
         yield "| {} releases | {:.2f} s | {:.0f} MiB |".format(count, *with_peak(command, folder))
     (folder / "scale.yaml").write_text(render_config([], THREE))
-    for count in (2_000, 3_200, 20_000):
-        text = "".join(DEPLOYMENT.format(at=at) for at in range(count)).encode()
+    for name, template, count in INPUTS:
+        text = "".join(template.format(at=at) for at in range(count)).encode()
         seconds, peak = with_peak(command, folder, text)
-        yield f"| {count:,} resources, {len(text) / 1e6:.0f} MB | {seconds:.2f} s | {peak:.0f} MiB |"
+        yield f"| {count:,} {name}, {len(text) / 1e6:.0f} MB | {seconds:.2f} s | {peak:.0f} MiB |"
