@@ -1,6 +1,7 @@
 """`krmfn [STEP] [KEY=VALUE ...]`: read a stream, run one step, and write all of the output or the input again."""
 
 import os
+import zlib
 from collections.abc import Sequence
 
 from krmfn.base.results import Failure, Result
@@ -10,6 +11,7 @@ from krmfn.cli.step_arguments import LOCK_STEPS, read_config, step_words
 from krmfn.krm.config import config_map, config_of
 from krmfn.krm.context import Context
 from krmfn.krm.disk.find_package import package_folder
+from krmfn.krm.disk.read import Folder
 from krmfn.krm.io.kpt_packages import is_kustomize, is_run_by_kpt, is_selected
 from krmfn.krm.io.read import Stream, read_stream
 from krmfn.krm.io.write import write_list, write_manifests
@@ -50,12 +52,20 @@ class _Run:
             return self.run_on_folders(folders)
         output = console.Stdout()
         resources = ResourceList()
+        # Only a failure needs the input again, and until then it would double the memory that the items take.
+        packed = zlib.compress(raw, level=1)
         try:
-            pieces = self.transform(raw, resources)
+            stream = self.read(raw)
+            del raw
+            resources.items, resources.config = stream.items, self.config(stream)
+            folder = package_folder(stream, self.settings)
+            # What a step removes, such as earlier output, is then freed.
+            stream = stream.replace(items=[])
+            pieces = self.transform(stream, folder, resources)
         except Exception as error:
             results = [*console.as_failure(error, self.settings.verbose).results, *resources.results]
             console.report(results)
-            output.write(self.unchanged(raw, results))
+            output.write(self.unchanged(zlib.decompress(packed), results))
             return 1
         if not self.kpt_shows_results:
             console.report(resources.results)
@@ -73,16 +83,15 @@ class _Run:
         packages = find_packages(folders, self.settings, looks_below=not brings_config)
         return run_in_place(FolderStep(table=self.table, name=self.name, config=config, pairs=pairs), packages)
 
-    def transform(self, raw: bytes, resources: ResourceList) -> list[bytes]:
+    def read(self, raw: bytes) -> Stream:
         try:
             stream = read_stream(raw)
         except Failure as failure:
             raise failure.within("stdin") from None
         self.settings.log(f"read {len(stream.items)} resources")
-        resources.items, resources.config = stream.items, self.config(stream)
-        folder = package_folder(stream, self.settings)
-        # What a step removes, such as earlier output, is then freed.
-        stream = stream.replace(items=[])
+        return stream
+
+    def transform(self, stream: Stream, folder: Folder, resources: ResourceList) -> list[bytes]:
         # kpt sends an empty list to a step whose selectors match nothing.
         is_named = stream.is_list and self.name and self.table[self.name].role != "package"
         if not resources.items and resources.config is None and not is_named:

@@ -155,7 +155,7 @@ class _ParseCache:
 
     CHARACTERS = 700_000
     # Even the shortest text takes a few nodes.
-    CHARACTERS_PER_ENTRY = 50
+    CHARACTERS_PER_ENTRY = 150
 
     def __init__(self) -> None:
         self.nodes: dict[str, Node] = {}
