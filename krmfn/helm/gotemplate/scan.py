@@ -49,7 +49,7 @@ class ChartScan:
     @cached
     def functions(self) -> frozenset[str]:
         """Those that the chart may call. Missing one would rotate a password, so even unused templates count."""
-        return self._functions_through_tpl.union(*self._functions_by_template.values())
+        return self.functions_through_tpl.union(*self._functions_by_template.values())
 
     def calls_watched(self, template: str) -> bool:
         """Whether a template's own code has a call of a watched function, and not just the word in a string."""
@@ -73,7 +73,8 @@ class ChartScan:
         return not any("NOTES.txt" in code for name in others for code in self.lexed.codes_of(name))
 
     @cached
-    def _functions_through_tpl(self) -> frozenset[str]:
+    def functions_through_tpl(self) -> frozenset[str]:
+        """Those that a text which the chart gives to `tpl` may call."""
         if not self.tpl.is_called:
             return frozenset()
         return _watched_in(action.code for action in self.tpl.actions(WATCHED)) | self.tpl.named_generators
@@ -82,7 +83,7 @@ class ChartScan:
     def _has_indirect_calls(self) -> bool:
         """Whether an `include` or a `tpl` may lead to a watched function."""
         callers = (name for name, functions in self._functions_by_template.items() if functions)
-        return bool(self._functions_through_tpl) or any(self.lexed.mentions(name, _DEFINING) for name in callers)
+        return bool(self.functions_through_tpl) or any(self.lexed.mentions(name, _DEFINING) for name in callers)
 
     def functions_of(self, source: str) -> frozenset[str]:
         """Those that the template named in a `# Source:` comment can call."""
@@ -115,7 +116,7 @@ class ChartScan:
         """Whether the chart may do more with the time than print it. Then no probe shows what other dates give."""
         readers = [name for name, functions in self._functions_by_template.items() if functions & CLOCK]
         # What an `include` or a `tpl` prints goes to its caller, which may compare it.
-        if self._functions_through_tpl & CLOCK or any(self.lexed.mentions(name, _DEFINING) for name in readers):
+        if self.functions_through_tpl & CLOCK or any(self.lexed.mentions(name, _DEFINING) for name in readers):
             return True
         codes = (code for name in readers for code in self.lexed.codes_of(name))
         return not all(_only_prints_time(code) for code in codes if CLOCK & lex.functions(code))

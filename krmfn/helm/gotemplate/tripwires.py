@@ -23,9 +23,7 @@ def shows_all_calls(scan: ChartScan, values: bytes) -> bool:
     """Whether each call of a watched function stands in a template's own code, where a tripwire can replace it."""
     if not scan.tpl.is_called:
         return True
-    if scan.functions and any(WATCHED & lex.functions(action.code) for action in scan.tpl.actions(WATCHED)):
-        return False
-    if scan.tpl.named_generators:
+    if scan.functions_through_tpl:
         return False
     # A call for `tpl` can be put together from a string, as in `printf "{{ %s }}" "now"`.
     value_texts = [values, *(content for name, content in scan.files.items() if own_path(name) == "values.yaml")]
