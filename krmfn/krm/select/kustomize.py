@@ -69,5 +69,6 @@ def _fits(pattern: str, text: str) -> bool:
 
 
 def _satisfies(pairs: Mapping[str, Any], selector: str) -> bool:
-    texts = {key: as_text(value) for key, value in pairs.items()}
-    return all(requirement.is_met(texts) for requirement in parse_selector(selector))
+    requirements = parse_selector(selector)
+    texts = {one.key: as_text(pairs[one.key]) for one in requirements if one.key in pairs}
+    return all(one.is_met(texts) for one in requirements)
